@@ -1,0 +1,203 @@
+"""Whether the evaluation tells the truth: how often its interval covers, and what it says when there is nothing.
+
+python -m benchmarks.evaluation_truth [coverage] [nulls] [cohorts] [--runs N]
+"""
+
+import argparse
+from collections import Counter
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.measure import DATA, print_table
+from exmark.config.schema import Config
+from exmark.evaluation.confounding import variables_of
+from exmark.evaluation.design import Design
+from exmark.evaluation.nested import Experiment, pairs_of
+from exmark.evaluation.permutation import shuffled_labels
+from exmark.evaluation.pipeline import Recipe, scores_of
+from exmark.evaluation.results import Evidence, conclude
+from exmark.evaluation.study import Study
+from exmark.qc.samples import assess_samples
+from exmark.simulation.counts import simulate_counts
+from exmark.simulation.design import CASE, CONTROL, Donor
+from exmark.tables.cohort import Cohort
+from exmark.tables.columns import covariate_column
+from exmark.tables.features import describe_feature
+from exmark.tables.matrix import read_counts
+from exmark.tables.sheet import Sample, read_sheet
+
+FEATURES, UNSEEN = 300, 1000
+
+
+def prepare(samples, counts, contrast=None, **settings):
+    """The design, experiment, cohort and config that the workflow would make of this sheet and these counts."""
+    contrasts = {"test": contrast or {"case": CASE, "control": CONTROL}}
+    config = Config(samples="", counts="", contrasts=contrasts, **settings)
+    features = pd.DataFrame([describe_feature(name, {}) for name in counts.columns], index=counts.columns)
+    cohort = Cohort(counts.astype(float), features)
+    qc = assess_samples(cohort, config.qc, {sample.name: sample.subject for sample in samples if sample.subject})
+    design = Design.of(config.contrasts["test"], samples, config.batch_covariates)
+    design = design.after_qc(qc.astype(str).fillna("").to_dict("index"))
+    experiment = Experiment(Study.of(design, cohort), Recipe(config.preprocessing, config.selection, config.seed))
+    return design, experiment, cohort, config
+
+
+def evaluate(samples, counts, contrast=None, **settings):
+    """A contrast's result in this process, without the fits that only add figures."""
+    design, experiment, cohort, config = prepare(samples, counts, contrast, **settings)
+    folds, repeats = config.evaluation.folds, config.evaluation.repeats
+    fits = range(folds * repeats if design.can_be_fitted(folds) else 0)
+    evidence = Evidence([experiment.outer_fold(index, folds, detailed=False) for index in fits])
+    names = [sample.name for sample in samples]
+    covariates = {name: dict(zip(names, covariate_column(samples, name), strict=True)) for name in config.covariates}
+    variables = variables_of(design, covariates)
+    return conclude("test", design, experiment, evidence, cohort.features, variables, config.evaluation)
+
+
+def simulated(sizes, seed, effect=0.0, features=FEATURES, **options):
+    """`sizes` gives each batch's controls and cases."""
+    groups = [(group, f"b{at}") for at, held in enumerate(sizes) for group in np.repeat([CONTROL, CASE], held).tolist()]
+    donors = [Donor(f"S{number:04}", group, batch) for number, (group, batch) in enumerate(groups)]
+    counts = simulate_counts(donors, features, effect=effect, seed=seed, **options).counts
+    return [Sample(*donor) for donor in donors], counts
+
+
+def thinned(counts, shares, seed):
+    values = np.random.default_rng(seed).binomial(counts.to_numpy().round().astype(int), np.minimum(shares, 1)[:, None])
+    return pd.DataFrame(values, counts.index, counts.columns)
+
+
+def replicated(samples, counts, copies, seed):
+    """Several libraries from each subject."""
+    samples = [replace(one, name=f"{one.name}_{copy}", subject=one.name) for one in samples for copy in range(copies)]
+    counts = counts.loc[[sample.subject for sample in samples]].set_axis([sample.name for sample in samples])
+    return samples, thinned(counts, np.full(len(counts), 0.05), seed)
+
+
+@cache
+def public(cohort, matrix="counts"):
+    samples = read_sheet(DATA / "cohorts" / cohort / "samples.tsv").samples
+    return samples, read_counts(DATA / "cohorts" / cohort / f"{matrix}.tsv.gz", [sample.name for sample in samples])
+
+
+def shuffled(cohort, matrix, case, seed, *, within_batches):
+    samples, counts = public(cohort, matrix)
+    samples = [sample for sample in samples if sample.group in (case, CONTROL)]
+    groups = np.array([CASE if sample.group == case else CONTROL for sample in samples])
+    batches = np.array([sample.batch if within_batches else "" for sample in samples])
+    groups = shuffled_labels(groups, batches, np.arange(len(samples)), [seed])
+    samples = [replace(sample, group=group) for sample, group in zip(samples, groups.tolist(), strict=True)]
+    return samples, counts.loc[[sample.name for sample in samples]]
+
+
+def real_depth_only(seed):
+    """The deeper class of the Parkinson's cohort, a random half of it thinned to the other class's depths."""
+    samples, counts = public("parkinson")
+    rng, depths = np.random.default_rng(seed), counts.sum(axis=1)
+    deep, shallow = ([sample.name for sample in samples if sample.group == group] for group in ("PD", CONTROL))
+    thin = rng.permutation(len(deep)) % 2 == 0
+    shares = np.where(thin, rng.permutation(depths[shallow])[: len(deep)] / depths[deep].to_numpy(), 1)
+    samples = [Sample(name, CONTROL if lower else CASE) for name, lower in zip(deep, thin, strict=True)]
+    return samples, thinned(counts.loc[deep], shares, seed)
+
+
+def uneven_depth(seed, effect=0.0, size=40):
+    """Controls have about an eighth of the cases' reads, with overlap."""
+    samples, counts = simulated([(size, size)], seed, effect, depth=100_000)
+    shares = np.random.default_rng(seed).lognormal(0, 1, len(samples)) * np.repeat([0.015, 0.12], size)
+    return samples, thinned(counts, shares, seed)
+
+
+def coverage_row(controls, cases, effect, copies, folds, runs):
+    """The truth is the AUC of the final model on many new samples from the same population."""
+    results = []
+    for seed in range(runs):
+        samples, counts = simulated([(controls + UNSEEN // 2, cases + UNSEEN // 2)], seed, effect)
+        known = samples[:controls] + samples[-cases:]
+        unseen = counts.iloc[controls:-cases]
+        cohort = known, counts.loc[[sample.name for sample in known]]
+        if copies > 1:
+            cohort, unseen = replicated(*cohort, copies, seed), thinned(unseen, np.full(UNSEEN, 0.05), seed)
+        experiment = prepare(*cohort, seed=seed)[1]
+        tests = [experiment.outer_fold(index, folds, detailed=False).scored() for index in range(3 * folds)]
+        estimate, final = pairs_of(experiment.study, tests).estimate(), experiment.recipe.fit(experiment.study)
+        scores = scores_of(final.pipeline[-2:], final.transform(unseen, None))
+        truth = roc_auc_score(np.repeat([0, 1], UNSEEN // 2), scores)
+        aucs = [pairs_of(experiment.study, [test]).auc for test in tests]
+        naive = stats.t.ppf(0.975, len(aucs) - 1) * stats.sem(aucs)
+        results.append((estimate.auc, truth, *estimate.interval, naive))
+    auc, truth, low, high, naive = np.array(results).T
+    shares = ((low <= truth) & (truth <= high), low > truth, high < truth, np.abs(auc - truth) <= naive)
+    cohort = f"{controls} + {cases}" + (f", {copies} libraries each" if copies > 1 else "")
+    return cohort, effect, folds, auc.mean(), truth.mean(), (high - low).mean(), *(f"{x.mean():.0%}" for x in shares)
+
+
+def coverage(runs):
+    cases = [(20, 20, 0.0, 1, 5), (20, 20, 0.7, 1, 5), (20, 20, 1.2, 1, 5), (30, 70, 0.0, 1, 5), (30, 70, 0.6, 1, 5)]
+    cases += [(20, 20, 0.0, 3, 5), (30, 30, 0.7, 1, 3)]
+    header = ["Subjects", "log2 effect", "Folds", "Nested AUC", "True AUC", "Width", "Covered", "Interval too high"]
+    header += ["Interval too low", "Covered by a t-interval over folds"]
+    print_table(header, (coverage_row(*case, runs) for case in cases))
+
+
+UNEVEN_BATCHES = [(24, 6), (6, 24)]
+NULLS = {
+    "GSE71008 miRNA, labels shuffled": (partial(shuffled, "gse71008", "mirna", "CRC", within_batches=False), {}),
+    "hcc, labels shuffled": (partial(shuffled, "hcc", "counts", "HCC", within_batches=False), {}),
+    "hcc, labels shuffled, RUVs with k = 10": (
+        partial(shuffled, "hcc", "counts", "HCC", within_batches=False),
+        {"batch_removal": {"method": "ruvs", "k": 10}},
+    ),
+    "hcc, labels shuffled within batches": (partial(shuffled, "hcc", "counts", "HCC", within_batches=True), {}),
+    "Parkinson's cases, half thinned to the controls' depths": (real_depth_only, {}),
+    "Simulated, depth alone differs": (uneven_depth, {}),
+    "Simulated, batches 80% one class": (partial(simulated, UNEVEN_BATCHES), {}),
+    "The same, without batch removal": (partial(simulated, UNEVEN_BATCHES), {"batch_removal": "none"}),
+    "*True markers*, and depth differs": (partial(uneven_depth, effect=1.5), {}),
+    "*True markers*, and batches 80% one class": (partial(simulated, UNEVEN_BATCHES, effect=1.5), {}),
+}
+
+
+def null_row(name, runs):
+    make, settings = NULLS[name]
+    results = [evaluate(*make(seed), seed=seed, selection={"decoys": False}, **settings) for seed in range(runs)]
+    aucs = [result.performance["auc"] for result in results]
+    verdicts = Counter(result.performance["verdict"] for result in results)
+    mean = f"{np.mean(aucs):.3f} ± {stats.sem(aucs):.3f}"
+    return name, mean, *(verdicts[verdict] for verdict in ("supported", "confounded", "nothing_found"))
+
+
+def nulls(runs):
+    header = ["Cohort", "Nested AUC ± standard error", "Supported", "Confounded", "Nothing found"]
+    print_table(header, (null_row(name, runs) for name in NULLS))
+
+
+def cohort_row(cohort, matrix, case, control):
+    figures = evaluate(*public(cohort, matrix), {"case": case, "control": control}).performance
+    linked = ", ".join(one["name"] for one in figures["confounding"]["variables"] if one["associated"])
+    interval = "{:.2f} to {:.2f}".format(*figures["auc_interval"]) if figures["auc_interval"] else None
+    others = (figures[key] for key in ("same_batch_auc", "depth_matched_auc", "technical_auc"))
+    return f"{cohort}, {case}", figures["verdict"], figures["auc"], interval, *others, linked
+
+
+def cohorts(_runs):
+    tasks = [("gse71008", "mirna_and_peaks", case, CONTROL) for case in ("CRC", "prostate", "pancreatic")]
+    tasks += [("hcc", "counts", "HCC", CONTROL), ("parkinson", "counts", "PD", CONTROL), ("lynch", "counts", "LS", "CTRL")]
+    header = ["Contrast", "Verdict", "AUC", "Interval", "Same batch", "Depth-matched", "Technical", "Confounded with"]
+    print_table(header, (cohort_row(*task) for task in tasks))
+
+
+if __name__ == "__main__":
+    parts = {"coverage": (coverage, 100), "nulls": (nulls, 20), "cohorts": (cohorts, 1)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
+    parser.add_argument("--runs", type=int, help="cohorts for each row")
+    arguments = parser.parse_args()
+    for part in arguments.parts or parts:
+        table, usual_runs = parts[part]
+        table(arguments.runs or usual_runs)

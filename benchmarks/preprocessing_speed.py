@@ -1,0 +1,70 @@
+"""Each normaliser and batch remover beside its R original, fitted on and applied to one simulated matrix.
+
+R's time excludes starting it and copying the matrix in. RUVSeq and SCnorm have no Debian package, so they stand alone.
+"""
+
+import argparse
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.measure import print_table, time_call
+from exmark.config.preprocessing import PreprocessingSettings
+from exmark.differential.r_bridge import call
+from exmark.methods import BATCH_REMOVERS, NORMALIZERS, build
+from exmark.preprocessing.comparison import compare_methods
+from exmark.simulation.counts import simulate_counts
+from exmark.tables.cohort import Cohort
+from exmark.tables.sheet import Sample
+
+EDGER_NAMES = {"tmm": "TMM", "rle": "RLE", "upper_quartile": "upperquartile"}
+R_REMOVERS = {"combat": "sva::ComBat", "limma": "limma::removeBatchEffect"}
+
+
+def edger_cpm(counts, method):
+    if method is None:
+        return call("edgeR::cpm", counts)
+    sizes = call("base::`*`", call("base::colSums", counts), call("edgeR::calcNormFactors", counts, method=method))
+    return call("edgeR::cpm", counts, **{"lib.size": sizes})
+
+
+def rows(features, samples):
+    cohort = simulate_counts(samples, features, batches=8, depth=500 * features)
+    counts = np.ascontiguousarray(cohort.counts, dtype=float)
+    groups, batch = (cohort.samples[column].to_numpy(str) for column in ("group", "batch"))
+    repeats = 3 if counts.size < 5e6 else 1
+
+    def row(name, ours, theirs=None):
+        seconds, in_r = time_call(ours, repeats), theirs and time_call(theirs, repeats)
+        return f"{features:,} x {samples:,}", name, seconds, in_r, in_r and in_r / seconds
+
+    in_r = call("base::identity", counts.T)
+    for name in [name for name in NORMALIZERS if name != "none"]:
+        step = build(NORMALIZERS, name, **({"features": range(features // 2)} if name == "cpm_without" else {}))
+        original = partial(edger_cpm, in_r, EDGER_NAMES.get(name)) if name in (*EDGER_NAMES, "cpm") else None
+        yield row(name, partial(step.fit_transform, counts), original)
+
+    logs = np.log2(counts + 1)
+    in_r = call("base::identity", logs.T)
+    for name in [name for name in BATCH_REMOVERS if name != "none"]:
+        original = partial(call, R_REMOVERS[name], in_r, batch) if name in R_REMOVERS else None
+        yield row(name, partial(build(BATCH_REMOVERS, name).fit_transform, logs, groups, batch), original)
+
+    frame = pd.DataFrame(counts, cohort.counts.index, cohort.counts.columns, copy=False)
+    whole = Cohort(frame, pd.DataFrame({"class": np.resize(["miRNA", "tRNA"], features)}, frame.columns))
+    sheet = list(map(Sample, frame.index, groups, batch))
+    yield row("comparison of all pairs", partial(compare_methods, whole, sheet, PreprocessingSettings()))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", default=["6000x200", "50000x1000"], help="FEATURESxSAMPLES")
+    sizes = [tuple(map(int, size.split("x"))) for size in parser.parse_args().sizes]
+    list(rows(200, 24))  # loads R's packages and the compiled code
+    header = ["Features x samples", "Method", "exmark, s", "R, s", "Times faster"]
+    print_table(header, (row for size in sizes for row in rows(*size)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The experiments published with the selector families."""

@@ -1,0 +1,13 @@
+# R with edgeR, DESeq2, limma and sva, for `differential` and `export: combat_seq`. Used only with `--sdm conda`.
+channels: [conda-forge, bioconda, nodefaults]
+dependencies:
+  - python>=3.11
+  - r-base>=4.4
+  - rpy2>=3.6
+  - bioconductor-deseq2
+  - bioconductor-edger
+  - bioconductor-limma
+  - bioconductor-sva
+  - pip
+  - pip:
+      - snakemake>=9.27

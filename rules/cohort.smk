@@ -1,0 +1,34 @@
+# The counts that every later stage reads: the user's matrix, or the one that counting made.
+
+from exmark.checks.tables import takes_normalized
+
+if CONFIG.counts:
+    COHORT_FILES = {"counts": CONFIG.counts}
+    COHORT_SETTINGS = {
+        "files": [CONFIG.counts],
+        "samples": SHEET.names,
+        "sample_columns": SHEET.columns,
+        "normalized": takes_normalized(CONFIG),
+    }
+else:
+    COHORT_FILES = {"counts": out(f"matrices/{CONFIG.features}.tsv"), "features": out("matrices/features.tsv")}
+    COHORT_SETTINGS = {}
+
+
+rule load_cohort:
+    input:
+        **COHORT_FILES,
+    output:
+        cohort=out("work/cohort.npz"),
+    log:
+        out("logs/load_cohort.log"),
+    conda:
+        "../envs/exmark.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory(400, 30),
+        runtime=minutes(5, 20),
+    params:
+        settings=lambda _: job_settings("load_cohort.py", **COHORT_SETTINGS),
+    script:
+        "../scripts/load_cohort.py"

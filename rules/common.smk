@@ -1,0 +1,63 @@
+# The checked config and sheet, and the names that every rule file uses.
+
+from pathlib import Path
+
+from snakemake.settings.types import DeploymentMethod
+from snakemake.utils import min_version
+
+from exmark.checks.everything import check_everything
+from exmark.config.loading import parse_config
+from exmark.jobs.hooks import repeat_user_errors, start_run
+from exmark.jobs.planning import (
+    Plan,
+    any_of,
+    default_config,
+    is_example,
+    library_key,
+    memory,
+    minutes,
+    user_errors_end_the_run,
+)
+from exmark.tables.sheet import read_sheet
+
+min_version("9.27")
+
+WORKFLOW_FOLDER = Path(str(workflow.current_basedir)).parent
+
+# Snakemake merges a user's config into this one, so it is loaded only when there is none.
+if not workflow.overwrite_configfiles and "samples" not in config:
+
+    configfile: default_config(WORKFLOW_FOLDER)
+
+
+with user_errors_end_the_run():
+    CONFIG = parse_config(config, map(Path, workflow.configfiles))
+    SHEET = read_sheet(CONFIG.samples, CONFIG.columns)
+    if workflow.is_main_process:
+        check_everything(CONFIG, SHEET, with_conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
+    IS_EXAMPLE = is_example(CONFIG)
+    REFERENCE_FILES = {}
+    if CONFIG.reference and not IS_EXAMPLE:
+        from exmark.reference.folder import class_files
+
+        REFERENCE_FILES = class_files(CONFIG.reference)
+
+LIBRARIES = {library_key(sample.name): sample for sample in SHEET.samples}
+CONTRASTS = list(CONFIG.contrasts)
+PLAN = Plan(CONFIG, WORKFLOW_FOLDER)
+out, job_settings = PLAN.out, PLAN.job_settings
+# Each stage adds its final outputs.
+MATRICES, RESULTS = [], []
+
+
+wildcard_constraints:
+    library="[A-Za-z0-9_]*-[0-9a-f]{8}",
+    contrast=any_of(CONTRASTS),
+
+
+onstart:
+    start_run(CONFIG.output, workflow.dag)
+
+
+onerror:
+    repeat_user_errors(workflow.dag)

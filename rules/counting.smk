@@ -1,0 +1,125 @@
+# The mapping order and the features, learnt from all libraries without labels; then the matrices.
+
+SAMPLE_NAMES = [sample.name for sample in LIBRARIES.values()]
+LIBRARY_FILES = {
+    "inserts": [out("work/reads/{library}.npz")],
+    "summaries": [out("work/reads/{library}.json")],
+    "hits": [out("work/hits/{library}.npz")],
+    "genome_hits": [out("work/genome_hits/{library}.npz")] if GENOME else [],
+}
+ALL_LIBRARY_FILES = {kind: expand(paths, library=LIBRARIES) for kind, paths in LIBRARY_FILES.items()}
+COUNTING = CONFIG.counting.model_copy(update={"isomirs": CONFIG.counting.isomirs or CONFIG.features == "isomirs"})
+MATRIX_NAMES = ["full_length", "peaks", "combined"] + ["isomirs"] * COUNTING.isomirs
+
+
+if not CONFIG.predict:
+
+    rule define_features:
+        input:
+            **ALL_LIBRARY_FILES,
+            pointer=rules.index_reference.output.pointer,
+            genome=GENOME,
+        output:
+            definition=DEFINITION,
+            orders=out("mapping/orders.tsv"),
+            overlaps=out("mapping/overlaps.tsv"),
+            class_ranges=out("mapping/class_ranges.tsv"),
+            coverage=out("matrices/peak_coverage.tsv"),
+        log:
+            out("logs/define_features.log"),
+        conda:
+            "../envs/exmark.yaml"
+        threads: 2
+        resources:
+            # The pool of reads has a fixed limit, so memory does not follow the cohort.
+            mem_mb=memory(2000),
+            runtime=minutes(5, 1),
+        params:
+            settings=job_settings(
+                "define_features.py",
+                samples=SAMPLE_NAMES,
+                mapping=CONFIG.mapping.model_dump(exclude={"genome", "index_folder", "tracks"}),
+                counting=COUNTING,
+                peaks=CONFIG.peaks,
+            ),
+        script:
+            "../scripts/define_features.py"
+
+    MATRICES.extend(rules.define_features.output)
+
+
+rule count_features:
+    input:
+        **ALL_LIBRARY_FILES,
+        pointer=rules.index_reference.output.pointer,
+        genome=GENOME,
+        definition=DEFINITION,
+    output:
+        **{name: out(f"matrices/{name}.tsv") for name in MATRIX_NAMES},
+        features=out("matrices/features.tsv"),
+        bed=out("matrices/peaks.bed"),
+        fates=out("mapping/read_fates.tsv"),
+    log:
+        out("logs/count_features.log"),
+    conda:
+        "../envs/exmark.yaml"
+    threads: 2
+    resources:
+        mem_mb=memory(1500 + len(LIBRARIES)),
+        runtime=minutes(5, 1),
+    params:
+        settings=job_settings("count_features.py", samples=SAMPLE_NAMES),
+    script:
+        "../scripts/count_features.py"
+
+
+MATRICES.extend(rules.count_features.output)
+
+if CONFIG.mapping.tracks:
+    TRACKS = {"transcripts": "transcripts.bam", "transcripts_index": "transcripts.bam.bai"}
+    TRACKS["coverage"] = "transcripts.bedgraph"
+    if GENOME:
+        TRACKS |= {"genome": "genome.bam", "genome_index": "genome.bam.bai"}
+        TRACKS |= {"plus": "genome.plus.bedgraph", "minus": "genome.minus.bedgraph"}
+
+    rule write_transcripts:
+        input:
+            pointer=rules.index_reference.output.pointer,
+        output:
+            fasta=out("tracks/transcripts.fa"),
+            fasta_index=out("tracks/transcripts.fa.fai"),
+        log:
+            out("logs/write_transcripts.log"),
+        conda:
+            "../envs/exmark.yaml"
+        threads: 1
+        resources:
+            mem_mb=memory(500),
+            runtime=minutes(10),
+        params:
+            settings=job_settings("write_transcripts.py"),
+        script:
+            "../scripts/write_transcripts.py"
+
+    rule write_tracks:
+        input:
+            **LIBRARY_FILES,
+            pointer=rules.index_reference.output.pointer,
+            genome=GENOME,
+            definition=DEFINITION,
+        output:
+            **{key: out("tracks/{library}." + suffix) for key, suffix in TRACKS.items()},
+        log:
+            out("logs/write_tracks/{library}.log"),
+        conda:
+            "../envs/exmark.yaml"
+        threads: 1
+        resources:
+            mem_mb=memory(600, 8),
+            runtime=minutes(10, 30),
+        params:
+            settings=lambda w: job_settings("write_tracks.py", samples=[LIBRARIES[w.library].name]),
+        script:
+            "../scripts/write_tracks.py"
+
+    MATRICES.extend([*rules.write_transcripts.output, *expand(rules.write_tracks.output, library=LIBRARIES)])

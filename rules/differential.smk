@@ -1,0 +1,42 @@
+"""Differential expression of each contrast: a rank test always, and R's methods on request."""
+
+# Batches enter these tests as blocks, so only these settings matter.
+DIFFERENTIAL_SETTINGS = {key: getattr(CONFIG, key) for key in ("filter", "normalization", "log_transform", "pseudocount")}
+
+
+rule differential:
+    input:
+        cohort=out("work/cohort.npz"),
+        design=out("work/evaluation/{contrast}/design.json"),
+    output:
+        table=out("{contrast}/differential.tsv"),
+    log:
+        out("logs/differential/{contrast}.log"),
+    conda:
+        "../envs/exmark.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory(500, 18),
+        runtime=minutes(5, 10),
+    params:
+        settings=lambda _: job_settings("differential.py", preprocessing=DIFFERENTIAL_SETTINGS),
+    script:
+        "../scripts/differential.py"
+
+
+use rule differential as differential_in_r with:
+    output:
+        table=out("{contrast}/differential_{method}.tsv"),
+    log:
+        out("logs/differential_in_r/{contrast}.{method}.log"),
+    wildcard_constraints:
+        method=any_of(CONFIG.differential),
+    conda:
+        "../envs/r.yaml"
+    resources:
+        mem_mb=memory(1500, 50),
+        runtime=minutes(15, 3000),
+
+
+RESULTS.extend(expand(rules.differential.output, contrast=CONTRASTS))
+RESULTS.extend(expand(rules.differential_in_r.output, contrast=CONTRASTS, method=CONFIG.differential))

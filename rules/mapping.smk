@@ -1,0 +1,101 @@
+# Each library's distinct inserts, matched once against every RNA class and, if there is one, the genome.
+
+from exmark.config.mapping import GENOME_KEYS, MATCHING_KEYS
+from exmark.reference.folder import genome_files
+
+DEFINITION = out("work/feature_definition.json")
+# With a locked model, reads are matched as they were in training.
+FROZEN = [DEFINITION] if CONFIG.predict else []
+GENOME = [out("work/genome_index.json")] if CONFIG.mapping.genome else []
+INDEX_FOLDERS = {"chosen": CONFIG.mapping.index_folder, "own": out("work/index")}
+
+
+rule index_reference:
+    input:
+        reference=list(REFERENCE_FILES.values()),
+    output:
+        pointer=out("work/reference_index.json"),
+    log:
+        out("logs/index_reference.log"),
+    conda:
+        "../envs/exmark.yaml"
+    # First, so that it runs beside the trimming and no core waits for it.
+    priority: 1
+    threads: 1
+    resources:
+        mem_mb=memory(500, 40),
+        runtime=minutes(5, 20),
+    params:
+        settings=lambda _: job_settings(
+            "index_reference.py", files=REFERENCE_FILES.values(), classes=REFERENCE_FILES, folders=INDEX_FOLDERS
+        ),
+    script:
+        "../scripts/index_reference.py"
+
+
+rule match_reads:
+    input:
+        inserts=out("work/reads/{library}.npz"),
+        pointer=rules.index_reference.output.pointer,
+        frozen=FROZEN,
+    output:
+        hits=out("work/hits/{library}.npz"),
+    log:
+        out("logs/match_reads/{library}.log"),
+    conda:
+        "../envs/exmark.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory(1200, 8),
+        runtime=minutes(5, 10),
+    params:
+        settings=job_settings("match_reads.py", mapping=CONFIG.mapping.model_dump(include=MATCHING_KEYS)),
+    script:
+        "../scripts/match_reads.py"
+
+
+if GENOME:
+    GENOME_FILES = genome_files(CONFIG.mapping.genome)
+
+    rule index_genome:
+        input:
+            genome=GENOME_FILES,
+        output:
+            genome=GENOME[0],
+        log:
+            out("logs/index_genome.log"),
+        conda:
+            "../envs/bowtie.yaml"
+        priority: 1
+        threads: 8
+        resources:
+            mem_mb=memory(1000, 8),
+            runtime=minutes(10, 240),
+        params:
+            settings=job_settings(
+                "index_genome.py", files=GENOME_FILES, genome=CONFIG.mapping.genome, folders=INDEX_FOLDERS
+            ),
+        script:
+            "../scripts/index_genome.py"
+
+    rule match_genome:
+        input:
+            inserts=out("work/reads/{library}.npz"),
+            hits=out("work/hits/{library}.npz"),
+            genome=GENOME,
+            frozen=FROZEN,
+        output:
+            hits=out("work/genome_hits/{library}.npz"),
+        log:
+            out("logs/match_genome/{library}.log"),
+        conda:
+            "../envs/bowtie.yaml"
+        threads: 4
+        resources:
+            # bowtie holds the index, about 3 GB for a mammal.
+            mem_mb=memory(4000, 4),
+            runtime=minutes(10, 60),
+        params:
+            settings=job_settings("match_genome.py", mapping=CONFIG.mapping.model_dump(include=GENOME_KEYS)),
+        script:
+            "../scripts/match_genome.py"

@@ -1,0 +1,47 @@
+# Scoring a new cohort with a locked model, in place of selecting markers.
+
+if CONFIG.reference:
+
+    rule unpack_feature_definition:
+        input:
+            model=CONFIG.predict.model,
+        output:
+            definition=out("work/feature_definition.json"),
+        log:
+            out("logs/unpack_feature_definition.log"),
+        conda:
+            "../envs/exmark.yaml"
+        threads: 1
+        resources:
+            mem_mb=memory(200, 10),
+            runtime=minutes(5),
+        params:
+            settings=lambda _: job_settings("unpack_feature_definition.py", files=[CONFIG.predict.model]),
+        script:
+            "../scripts/unpack_feature_definition.py"
+
+
+rule predict:
+    input:
+        model=CONFIG.predict.model,
+        cohort=out("work/cohort.npz"),
+        qc=out("qc/samples.tsv"),
+    output:
+        folder=directory(out("prediction")),
+    log:
+        out("logs/predict.log"),
+    conda:
+        "../envs/exmark.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory(500, 12),
+        runtime=minutes(5, 5),
+    params:
+        settings=lambda _: job_settings(
+            "predict.py", files=[CONFIG.predict.model], predict=CONFIG.predict, samples=SHEET.samples
+        ),
+    script:
+        "../scripts/predict.py"
+
+
+RESULTS.extend(rules.predict.output)

@@ -1,0 +1,30 @@
+# Sample QC. It is given no group or outcome, so relabelling a sample cannot change it.
+
+
+rule assess_samples:
+    input:
+        cohort=out("work/cohort.npz"),
+        summaries=expand(out("work/reads/{library}.json"), library=LIBRARIES if CONFIG.reference else []),
+        read_fates=out("mapping/read_fates.tsv") if CONFIG.reference else [],
+    output:
+        samples=out("qc/samples.tsv"),
+        multiqc=directory(out("qc/multiqc")),
+    log:
+        out("logs/assess_samples.log"),
+    conda:
+        "../envs/exmark.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory(400, 4),
+        runtime=minutes(5, 5),
+    params:
+        settings=lambda _: job_settings(
+            "assess_samples.py",
+            qc=CONFIG.qc,
+            subjects={sample.name: sample.subject for sample in SHEET.samples if sample.subject},
+        ),
+    script:
+        "../scripts/assess_samples.py"
+
+
+MATRICES.extend(rules.assess_samples.output)

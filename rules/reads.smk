@@ -1,0 +1,47 @@
+# FASTQ files to each library's distinct inserts.
+
+
+rule trim_reads:
+    input:
+        fastq=lambda w: LIBRARIES[w.library].fastq,
+        reference=list(REFERENCE_FILES.values()),
+    output:
+        inserts=out("work/reads/{library}.npz"),
+        account=out("work/reads/{library}.json"),
+    log:
+        out("logs/trim_reads/{library}.log"),
+    threads: 1
+    resources:
+        mem_mb=memory(500, 1.2),
+        runtime=minutes(5, 2),
+    params:
+        settings=lambda w: job_settings(
+            "trim_reads.py",
+            files=[*LIBRARIES[w.library].fastq, *REFERENCE_FILES.values()],
+            sample=LIBRARIES[w.library].name,
+            kit=LIBRARIES[w.library].kit,
+            reads=CONFIG.reads,
+            classes=list(REFERENCE_FILES),
+        ),
+    script:
+        "../scripts/trim_reads.py"
+
+
+rule list_libraries:
+    input:
+        accounts=expand(out("work/reads/{library}.json"), library=LIBRARIES),
+    output:
+        table=out("qc/libraries.tsv"),
+    log:
+        out("logs/list_libraries.log"),
+    threads: 1
+    resources:
+        mem_mb=memory(200),
+        runtime=minutes(5),
+    params:
+        settings=job_settings("list_libraries.py", libraries=list(LIBRARIES)),
+    script:
+        "../scripts/list_libraries.py"
+
+
+MATRICES.append(rules.list_libraries.output.table)

@@ -1,0 +1,31 @@
+# The report, and its figures as files.
+
+from exmark.report.inputs import report_inputs
+
+
+rule write_report:
+    input:
+        results=[out(name) for name in report_inputs(CONFIG)],
+        libraries=expand(out("work/reads/{library}.json"), library=LIBRARIES if CONFIG.reference else []),
+    output:
+        page=out("report.html"),
+        figures=directory(out("figures")),
+    log:
+        out("logs/write_report.log"),
+    conda:
+        "../envs/exmark.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory(500, 10),
+        runtime=minutes(5 + len(CONTRASTS)),
+    params:
+        settings=lambda _: job_settings(
+            "write_report.py",
+            config=CONFIG,
+            sheet=[(sample.name, sample.group, sample.batch) for sample in SHEET.samples],
+        ),
+    script:
+        "../scripts/write_report.py"
+
+
+RESULTS.extend(rules.write_report.output)

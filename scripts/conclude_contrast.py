@@ -1,0 +1,22 @@
+import json
+from pathlib import Path
+
+from exmark.config.evaluation import Contrast
+from exmark.evaluation.results import conclude_from_files
+from exmark.jobs.running import job
+from exmark.model.locking import lock_model
+
+with job(snakemake) as task:
+    result = conclude_from_files(task.wildcards.contrast, task.input, task.settings)
+    result.write(task.output)
+    lock_model(
+        task.output["model"],
+        result.pipeline,
+        training_counts=result.training_counts,
+        name=task.wildcards.contrast,
+        contrast=Contrast(**task.settings["contrast"]),
+        threshold=result.threshold,
+        features=result.features,
+        feature_definition=json.loads(Path(task.input.definition).read_bytes()) if task.input.definition else None,
+        performance=result.performance,
+    )

@@ -1,0 +1,9 @@
+from pathlib import Path
+
+from exmark.jobs.running import job
+from exmark.mapping.genome import index_genome
+from exmark.reference.index_cache import cache_folder
+
+with job(snakemake) as task:
+    cache = cache_folder(**task.settings["folders"])
+    index_genome(Path(task.settings["genome"]), cache, task.threads).save(task.output["genome"])

@@ -1,0 +1,14 @@
+from pathlib import Path
+
+from exmark.jobs.running import job
+from exmark.tables.cohort_sources import cohort_from_counts, cohort_from_reads
+
+with job(snakemake) as task:
+    counts, settings = Path(task.input.counts), task.settings
+    if features := task.input.get("features"):
+        cohort = cohort_from_reads(counts, Path(features))
+    else:
+        cohort = cohort_from_counts(
+            counts, settings["samples"], normalized=settings["normalized"], sample_columns=settings["sample_columns"]
+        )
+    cohort.save(task.output["cohort"])

@@ -1,0 +1,12 @@
+from pathlib import Path
+
+from exmark.counting.definition import matching_settings
+from exmark.jobs.running import job
+from exmark.mapping.library import match_library
+from exmark.reads.inserts import Inserts
+from exmark.reference.index_cache import open_index
+
+with job(snakemake) as task:
+    settings = matching_settings(task.settings["mapping"], task.input.frozen)
+    index = open_index(Path(task.input.pointer))
+    match_library(index, Inserts.load(Path(task.input.inserts)), settings).save(task.output["hits"])

@@ -1,0 +1,19 @@
+from pathlib import Path
+
+from exmark.jobs.prediction import failed_library_notes, write_prediction
+from exmark.jobs.running import job
+from exmark.model.locked import LockedModel
+from exmark.tables.cohort import Cohort
+from exmark.tables.results import read_result
+from exmark.tables.sheet import Sample
+
+with job(snakemake) as task:
+    write_prediction(
+        task.output["folder"] / "scores.tsv",
+        LockedModel.load(Path(task.input.model)),
+        Cohort.load(task.input.cohort).counts,
+        [Sample(**sample) for sample in task.settings["samples"]],
+        batch_rule=task.settings["predict"]["batches"],
+        absent_is_zero=task.settings["predict"]["absent_is_zero"],
+        qc_notes=failed_library_notes(read_result(task.input.qc)),
+    )

@@ -1,0 +1,13 @@
+from pathlib import Path
+
+from exmark.config.schema import Config
+from exmark.jobs.running import job
+from exmark.report.cohort_report import write_report
+from exmark.report.inputs import report_inputs
+from exmark.report.results import Results
+
+with job(snakemake) as task:
+    config = Config(**task.settings["config"])
+    files = dict(zip(report_inputs(config), map(Path, task.input.results), strict=True))
+    results = Results(config, task.settings["sheet"], files, task.input.libraries)
+    write_report(results, task.output["page"], task.output["figures"])

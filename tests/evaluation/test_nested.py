@@ -1,0 +1,124 @@
+"""Nothing about a held-out subject reaches the model that scores it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn import config_context
+from sklearn.base import clone
+
+from benchmarks.evaluation_truth import prepare, replicated, simulated
+from exmark.evaluation.nested import load_folds, save_folds
+from exmark.evaluation.pipeline import scores_of
+from exmark.evaluation.qpcr import Assay
+from exmark.evaluation.related import RelatedStudy
+
+QUICK = {"resamples": 10}
+
+
+def experiment(copies=1, **settings):
+    cohort = simulated([(6, 6)] * 3, 0, 1.5, 80)
+    return prepare(*replicated(*cohort, copies, 0), **{"selection": QUICK, **settings})[1]
+
+
+def with_study(original, **changes):
+    return replace(original, study=replace(original.study, **changes))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"batch_removal": {"method": "ruvs", "k": 3}},
+        {"batch_removal": {"method": "combat", "protect_class": True}},
+        {"normalization": "auto", "batch_removal": "auto", "selection": {**QUICK, "size": "auto"}},
+    ],
+)
+def test_a_score_depends_on_no_test_label_and_no_other_test_sample(settings):
+    original = experiment(**settings)
+    fold, study = original.outer_fold(0, 5), original.study
+    y, counts = study.y.copy(), study.counts.copy()
+    y[fold.test] = 1 - y[fold.test]
+    counts.iloc[fold.test[1:]] = counts.iloc[fold.test[1:], ::-1].to_numpy()
+    changed = with_study(original, y=y, counts=counts).hold_out(fold.train, fold.test, detailed=True)
+    assert changed.panel == fold.panel != []
+    assert changed.scores[0] == pytest.approx(fold.scores[0], abs=1e-12)
+    for key in ("scores_by_size", "baseline_scores"):
+        for name, scores in getattr(fold, key).items():
+            assert getattr(changed, key)[name][0] == pytest.approx(scores[0], abs=1e-9)
+
+
+def test_qpcr_references_are_chosen_without_the_test_samples():
+    original = experiment()
+    fold, study = original.outer_fold(0, 5, detailed=False), original.study
+    genes = study.counts.columns.to_series()
+    assay = Assay(study, genes, 3)
+    references = assay.references(study.counts.iloc[fold.train], fold.panel)
+    counts = study.counts.copy()
+    counts.loc[counts.index[fold.test[1:]], references] *= 50
+    changed = Assay(replace(study, counts=counts), genes, 3)
+    assert changed.references(counts, fold.panel) != references
+    assert changed.score(fold).scores[0] == pytest.approx(assay.score(fold).scores[0])
+    assert not set(references) & set(fold.panel)
+
+
+def test_the_fold_equals_one_plain_pipeline_fit():
+    original = experiment()
+    fold = original.outer_fold(3, 5, detailed=False)
+    train, test = original.study.subset(fold.train), original.study.subset(fold.test)
+    pipeline = clone(original.recipe.fit(test).pipeline)
+    with config_context(enable_metadata_routing=True):
+        pipeline.fit(train.counts, train.y, batch=train.batches, groups=train.subjects)
+        assert pipeline.predict_proba(test.counts, batch=test.batches)[:, 1] == pytest.approx(fold.scores)
+
+
+def test_subjects_stay_whole_and_each_repeat_tests_everyone_once():
+    original = experiment(copies=2)
+    folds, subjects = [original.outer_fold(index, 3, detailed=False) for index in range(6)], original.study.subjects
+    assert all(not set(subjects[fold.train]) & set(subjects[fold.test]) for fold in folds)
+    for repeat in (folds[:3], folds[3:]):
+        assert sorted(np.concatenate([fold.test for fold in repeat])) == list(range(len(subjects)))
+    assert list(folds[0].test) != list(folds[3].test)
+
+
+def test_a_left_out_batch_takes_its_subjects_along_and_is_scored_as_new():
+    original = experiment(copies=2)
+    batches = original.study.batches.copy()
+    batches[0] = "b1"  # its replicate stays in b0
+    original = with_study(original, batches=batches)
+    fold = original.batch_fold(1, ["b0", "b1", "b2"])
+    assert set(batches[fold.test]) == {"b1"}
+    assert 1 not in fold.train
+    fitted = original.recipe.fit(original.study.subset(fold.train))
+    as_new = scores_of(fitted.pipeline[-2:], fitted.transform(original.study.counts.iloc[fold.test], None))
+    assert fold.scores == pytest.approx(as_new)
+    assert original.batch_fold(5, ["b0", "b1", "b2"]) is None
+
+
+def test_a_held_out_subject_leaves_the_related_tasks():
+    original = experiment(copies=2, selection={"resamples": 3, "selectors": "arom", "size": 3})
+    study = original.study
+
+    def fold_beside(counts):
+        # The same subjects under other sample names, as in a second contrast.
+        other = replace(study, counts=counts.rename(index=lambda name: f"other {name}"))
+        return replace(original, related=[RelatedStudy(other, original.recipe)]).outer_fold(0, 5, detailed=False)
+
+    def with_decoy_in(rows):
+        counts = study.counts.copy()
+        counts.iloc[rows] = np.where(study.y[rows, None], counts.iloc[rows] * (1 + 99 * (np.arange(80) < 40)), 1)
+        return counts
+
+    fold = fold_beside(study.counts)
+    assert list(fold_beside(with_decoy_in(fold.test)).scores) == list(fold.scores)
+    assert list(fold_beside(with_decoy_in(fold.train)).scores) != list(fold.scores)
+
+
+def test_an_empty_panel_scores_a_constant_and_survives_storage(tmp_path):
+    original = experiment()
+    original = with_study(original, counts=original.study.counts * 0 + 100)
+    save_folds(tmp_path / "folds.json", [original.outer_fold(0, 5)])
+    (fold,) = load_folds([tmp_path / "folds.json"])
+    assert fold.panel == []
+    assert fold.panel_values.shape == (36, 0)
+    assert np.ptp(fold.scores) == 0

@@ -1,0 +1,179 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import gmean
+
+from exmark.config.qc import QcSettings
+from exmark.qc.blood import PLATELET_MIRNAS, RED_CELL_MIRNAS
+from exmark.qc.libraries import lane_difference, read_lengths
+from exmark.qc.multiqc import write_multiqc
+from exmark.qc.samples import assess_samples
+from exmark.tables.cohort import Cohort
+from exmark.tables.cohort_sources import cohort_from_counts
+from exmark.tables.features import describe_feature
+from exmark.tables.results import read_result
+from exmark.tables.sheet import read_sheet
+from exmark.tables.writing import write_frame
+
+RED, PLATELET = (
+    [f"hsa-{name.replace('mir', 'miR')}" for name in sorted(s)] for s in (RED_CELL_MIRNAS, PLATELET_MIRNAS)
+)
+FEATURES = [*RED, *PLATELET, *(f"hsa-miR-{number}-5p" for number in range(1000, 1276))]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def means(rng):
+    """Expected counts of 30 people."""
+    levels = rng.normal(6, 1.8, len(FEATURES))
+    levels[:24] = 6
+    people = np.exp(levels + rng.normal(0, 0.3, (30, len(FEATURES))))
+    return pd.DataFrame(people, pd.Index([f"s{number}" for number in range(30)], name="sample"), FEATURES)
+
+
+def sequenced(means):
+    return pd.DataFrame(np.random.default_rng(1).poisson(means), means.index, means.columns, dtype=float)
+
+
+def assess(counts, subjects=None, summaries=None, fates=None, **settings):
+    features = pd.DataFrame([describe_feature(name, {}) for name in counts.columns], counts.columns, ["class", "gene"])
+    return assess_samples(Cohort(counts, features), QcSettings(**settings), subjects, summaries, fates)
+
+
+def flagged(table, verdict=("warn", "exclude")):
+    return table.loc[table["verdict"].isin(verdict), "reason"].to_dict()
+
+
+def test_a_sound_cohort_passes(means):
+    assert flagged(assess(sequenced(means))) == {}
+
+
+def test_only_failed_libraries_are_excluded(means):
+    means.loc["s0"] = 0
+    means.loc["s1"] /= 3000
+    means.loc["s2"] /= 40
+    means.loc["s3"] = [1e5] * 5 + [0] * 295
+    table = assess(sequenced(means))
+    assert list(flagged(table, ["exclude"])) == ["s0", "s1", "s3"]
+    assert "low depth" in table.loc["s2", "reason"]
+
+
+def test_a_shallow_cohort_loses_nobody(means):
+    assert set(assess(sequenced(means / 300))["verdict"]) == {"warn"}
+
+
+def test_the_user_overrides_all_but_an_empty_library(means):
+    means.loc["s0"] = 0
+    means.loc["s1"] /= 3000
+    counts = sequenced(means)
+    assert list(flagged(assess(counts, keep=["s0", "s1"], exclude=["s5"]), ["exclude"])) == ["s0", "s5"]
+    assert assess(counts, automatic=False)["verdict"].iloc[:2].tolist() == ["exclude", "warn"]
+
+
+def test_planted_faults_are_named(means, rng):
+    means.loc["s0", RED] *= 12
+    means.loc["s1", PLATELET] *= 8
+    means.loc["s2"] *= np.exp(rng.normal(0, 1.5, len(FEATURES)))
+    found = {name: reason.partition(":")[0] for name, reason in flagged(assess(sequenced(means))).items()}
+    assert found == {"s0": "haemolysis", "s1": "platelets", "s2": "outlier"}
+
+
+def test_haemolysis_is_the_published_difference_of_geometric_means(means):
+    counts = sequenced(means)
+    cpm = counts.div(counts.sum(axis=1), axis=0) * 1e6
+    logs = np.log2(cpm.loc[:, (cpm > 40).mean() >= 0.25])
+    expected = gmean(logs[RED], axis=1) - gmean(logs.drop(columns=RED), axis=1)
+    np.testing.assert_allclose(assess(counts)["haemolysis"], expected)
+
+
+def test_one_library_under_two_names(means):
+    means.loc["s1"] = means.loc["s0"] / 4
+    counts = sequenced(means)
+    counts.loc["s3"] = counts.loc["s2"]
+    table = assess(counts, warn_depth=0)
+    assert table.loc[table["near_identical"], "nearest_sample"].to_dict() == {
+        "s0": "s1",
+        "s1": "s0",
+        "s2": "s3",
+        "s3": "s2",
+    }
+    assert flagged(table, ["exclude"]) == {"s3": "duplicate: its counts are identical to those of s2"}
+    assert flagged(assess(counts, {"s0": "a", "s1": "a", "s2": "b", "s3": "b"}, warn_depth=0)) == {}
+
+
+@pytest.mark.parametrize(("samples", "features"), [(1, 300), (2, 300), (3, 1), (3, 0)])
+@pytest.mark.parametrize("scale", [0, 1])
+@pytest.mark.filterwarnings("error")
+def test_degenerate_cohorts_get_a_table(means, tmp_path, samples, features, scale):
+    table = assess(sequenced(means.iloc[:samples, :features] * scale))
+    write_multiqc(tmp_path, table, None)
+    assert (table["verdict"] == "exclude").tolist() == [not (scale and features)] * samples
+
+
+def test_log_values_have_no_depth_and_lose_nobody(means):
+    table = assess(np.log2(means) - 8)
+    assert table["depth"].isna().all()
+    assert flagged(table) == {}
+
+
+def lane(rng, means, reads):
+    counts = pd.Series(rng.multinomial(reads, means / means.sum()), means.index)
+    return counts[counts > 0].nlargest(100).to_dict()
+
+
+@pytest.mark.parametrize("reads", [30, 2_000, 10**6])
+def test_lanes_of_one_library_agree_at_any_depth(means, rng, reads):
+    assert max(lane_difference(lane(rng, row, reads), lane(rng, row, 10**6)) for _, row in means.iterrows()) < 0.02
+
+
+def test_figures_from_reads(means, rng, tmp_path):
+    counts = sequenced(means.iloc[:3]).rename(index={"s2": "<script>"})
+    summaries = [
+        {
+            "sample": name,
+            "kit": "truseq",
+            "input_reads": 1000,
+            "kept_reads": 1000 - dimers,
+            "discarded": {"adapter_dimer": dimers},
+            "lengths": {"22": 300, "30": 700 - dimers},
+            "lanes": [{"top_inserts": lane(rng, means.loc[person], 10**5)} for person in people],
+        }
+        for name, dimers, people in [("s0", 0, ["s0", "s0"]), ("s1", 0, ["s1", "s9"]), ("<script>", 600, ["s2"])]
+    ]
+    fates = pd.DataFrame({"sample": counts.index, "input": 1000, "discarded": [0, 0, 600], "unmapped": [200, 200, 0]})
+    table = assess(counts, None, summaries, fates.assign(miRNA=[790, 790, 200], spikein=[10, 10, 200]))
+    assert table["median_length"].tolist() == [30, 30, 22]
+    assert table["mapped_share"].tolist() == [0.8, 0.8, 1]
+    assert list(flagged(table)) == ["s1", "<script>"]
+    assert table.loc["s1", "reason"].startswith("lanes disagree")
+    assert table.loc["<script>", "reason"] == "spike-ins: 50.00% of reads (median 1.00%); adapter dimers: 60% of reads"
+    write_multiqc(tmp_path, table, read_lengths(summaries))
+    lengths = json.loads((tmp_path / "exmark_lengths_mqc.json").read_text())["data"]
+    assert lengths["&lt;script&gt;"] == {"22": 75, "30": 25}
+
+
+def test_real_cohorts_lose_only_parkinsons_three_failed_libraries(data):
+    lost = {}
+    for path in sorted(data.glob("cohorts/*/*.tsv.gz")):
+        table = assess_samples(cohort_from_counts(path, read_sheet(path.with_name("samples.tsv")).names), QcSettings())
+        lost |= table.loc[table["verdict"] == "exclude", "features_detected"].to_dict()
+        assert not table["near_identical"].any()
+    assert lost == {"SRR29397976": 114, "SRR29398004": 74, "SRR29398025": 17}
+
+
+def test_the_workflow_excludes_by_name_and_never_looks_at_groups(means, run_workflow, tmp_path):
+    means.loc["s0"] = 0
+    write_frame(tmp_path / "counts.tsv", sequenced(means).rename(index={"s0": "007"}).T.rename_axis("feature"))
+    sheet = tmp_path / "samples.csv"
+    sheet.write_text("sample,group\n007,a\n" + "".join(f"{name},b\n" for name in means.index[1:]))
+    config = {"samples": "samples.csv", "counts": "counts.tsv"}
+    assert "007 is left out of modelling (empty library" in run_workflow(tmp_path, config, "matrices").stdout
+    assert flagged(read_result(tmp_path / "results/qc/samples.tsv").set_index("sample")).keys() == {"007"}
+    sheet.write_text(sheet.read_text().replace("s5,b", "s5,a"))
+    assert "assess_samples" not in run_workflow(tmp_path, config, "matrices", "--dry-run").stdout

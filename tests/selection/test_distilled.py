@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+
+from exmark import RobustSelector
+from exmark.selection import distilled
+from exmark.selection.bounding import bounded, standardized
+
+
+@pytest.mark.parametrize("features", [8, 100])
+@pytest.mark.parametrize("per_subject", [1, 3])
+def test_teacher_scores_are_those_of_refitting_without_each_subject(planted, features, per_subject):
+    X, y = planted(30, features)
+    values, outcome, subjects = bounded(X), standardized(y[:, None] * 1.0), np.arange(30) // per_subject
+    ridge = Ridge(distilled.TEACHER_PENALTY * features)
+    expected = cross_val_predict(ridge, values.astype(float), outcome[:, 0], groups=subjects, cv=LeaveOneGroupOut())
+    np.testing.assert_allclose(distilled.held_out_scores(values, outcome, subjects)[:, 0], expected, atol=1e-3)
+
+
+def test_each_step_takes_the_feature_that_most_improves_a_ridge_fit(planted, monkeypatch):
+    monkeypatch.setattr(distilled, "OWN_SHARE", 0)
+    X, y = planted(50, 20, effect=1.0)
+    values, target = bounded(X + X[:, [5]]), standardized(y[:, None] * 1.0).astype(np.float32)
+    correlations, with_target = values.T @ values / 50, target.T @ values / 50
+
+    def explained(columns):
+        system = correlations[np.ix_(columns, columns)] + 0.5 * np.eye(len(columns))
+        return with_target[0, columns] @ np.linalg.solve(system, with_target[0, columns])
+
+    expected = []
+    for _ in range(8):
+        expected.append(max(set(range(20)) - set(expected), key=lambda column: explained([*expected, column])))
+    picks = distilled.forward_selection(with_target[None], correlations, np.ones(20, np.float32), 0.5, 8)
+    assert picks.tolist() == [expected]
+
+
+def test_a_weaker_independent_marker_beats_another_member_of_a_correlated_block(planted):
+    X, y = planted(300, 100, markers=0)
+    X[:, :10] = 0.5 * X[:, :10] + X[:, [99]] + 1.6 * y[:, None]
+    X[:, 10] += 1.0 * y
+    X = standardized(X[:, :99])
+    assert 10 in RobustSelector(size=3).fit(X, y).panel_
+    assert 10 not in RobustSelector("ttest", size=3).fit(X, y).panel_
+
+
+def test_one_wild_value_does_not_hide_a_marker(planted):
+    X, y = planted(markers=1, effect=3.0)
+    X[0, 0] = 15
+    assert RobustSelector(size=1).fit(standardized(X), y).panel_.tolist() == [0]
+
+
+def test_a_continuous_outcome(planted):
+    X, _ = planted(100, markers=0)
+    assert set(RobustSelector(size=3).fit(X, np.exp(X[:, :3].sum(axis=1))).panel_) == {0, 1, 2}

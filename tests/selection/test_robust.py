@@ -1,0 +1,174 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+from exmark import RobustSelector
+from exmark.errors import UserError
+from exmark.selection.base import Problem, Ranker, RelatedTask
+from exmark.selection.ridge import Logistic
+from exmark.selection.splits import draw_resamples
+
+NAMES = ["distilled", "logistic", "linear_svm", "lasso", "elastic_net", "random_forest", "ttest", "wilcoxon"]
+
+
+class Scripted(Ranker):
+    """Gives the rankings that it was told to, in turn."""
+
+    def __init__(self, script=((0,),), size=10, random_state=0):
+        self.script, self.size, self.random_state = script, size, random_state
+
+    def rank(self, problem, seed):
+        return np.array(self.script[0])
+
+    def rank_resamples(self, problem, resamples):
+        return [np.array(self.script[turn % len(self.script)]) for turn in range(len(resamples))]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("name", NAMES)
+def test_planted_markers_are_found(planted, name, classes):
+    X, y = planted(90, 100, classes=classes)
+    assert set(RobustSelector(name, size=4, resamples=10).fit(X, y).panel_) == {0, 1, 2, 3}
+
+
+def test_logistic_alone_is_the_plain_rule(planted):
+    X, y = planted(effect=1.0)
+    X[:, 7] = X[:, 0]
+    rankings = Logistic().rank_resamples(Problem(X, y), draw_resamples(y, None, 100, 0))
+    frequency = np.bincount(np.concatenate(rankings), minlength=200) / 100
+    selector = RobustSelector(selector="logistic", size=10, resamples=100, random_state=0).fit(X, y)
+    np.testing.assert_allclose(selector.frequency_, frequency)
+    assert 0 < selector.get_support().sum() < 10
+    assert (selector.get_support() == (frequency > 0.5)).all()
+
+
+def test_exactly_half_is_not_enough_and_nothing_pads_the_list(planted):
+    X, y = planted()
+    selector = RobustSelector(Scripted([(5, 6), (7, 8)]), resamples=10).fit(X, y)
+    assert selector.frequency_.max() == 0.5
+    assert selector.transform(X).shape == (60, 0)
+
+
+def test_the_most_frequent_fill_a_panel_that_too_many_qualify_for(planted):
+    script = [(5, 6), (5, 7), (6, 7), (7, 6), (7, 5), (5, 7), (7, 6)]
+    assert RobustSelector(Scripted(script), size=2, resamples=7).fit(*planted()).panel_.tolist() == [7, 5]
+
+
+def test_selectors_votes_count_equally(planted):
+    voters = [Scripted([(5, 6)]), Scripted([(5, 7)]), Scripted([(7, 8)])]
+    selector = RobustSelector(voters, resamples=4).fit(*planted())
+    assert selector.panel_.tolist() == [5, 7]
+    assert [votes[7] for votes in selector.selector_frequency_.values()] == [0, 1, 1]
+    assert list(selector.selector_frequency_) == ["scripted", "scripted_2", "scripted_3"]
+
+
+@pytest.mark.parametrize("selector", ["distilled", "ttest", {"method": "logistic", "eliminate": 0.5}])
+def test_panel_at_another_size_equals_a_fit_at_that_size(planted, selector):
+    X, y = planted(effect=0.8)
+    fitted = RobustSelector(selector, resamples=20).fit(X, y)
+    for size in (1, 4, 20):
+        refitted = RobustSelector(selector, size, resamples=20, max_size=1).fit(X, y)
+        assert fitted.panel_at(size).tolist() == refitted.panel_.tolist()
+
+
+@pytest.mark.parametrize("name", ["distilled", "lasso", "ttest"])
+def test_near_duplicates_neither_split_the_vote_nor_fill_the_panel(planted, name):
+    X, y = planted(markers=3)
+    X[y == 1, 0] += 1
+    X[:, 10:40] = X[:, [0]] + 0.1 * X[:, 10:40]
+    selector = RobustSelector(name, size=3, resamples=20, duplicate_correlation=0.95, annotate=True).fit(X, y)
+    copies = {0, *range(10, 40)}
+    [kept] = copies.intersection(selector.panel_)
+    assert set(selector.panel_) == {kept, 1, 2}
+    assert selector.frequency_[kept] == 1
+    assert [column in copies and r > 0.95 for column, r in selector.stand_ins_[kept]] == [True] * 5
+
+
+def test_strong_independent_markers_are_not_duplicates(planted):
+    X, y = planted(effect=12.0)
+    assert np.corrcoef(X[:, 0], X[:, 1])[0, 1] > 0.95
+    assert set(RobustSelector(size=4).fit(X, y).panel_) == {0, 1, 2, 3}
+
+
+def test_upregulated_only(planted):
+    X, y = planted()
+    X[:, :2] *= -1
+    panel = RobustSelector(upregulated_only=True).fit(X, y).panel_
+    assert {2, 3} <= set(panel)
+    assert (X[y == 1][:, panel].mean(axis=0) > X[y == 0][:, panel].mean(axis=0)).all()
+
+
+def test_auto_size_stops_near_the_number_of_markers(planted):
+    selector = RobustSelector(size="auto").fit(*planted(200, markers=3, effect=1.3))
+    assert 2 <= selector.size_ <= 4
+    assert len(set(selector.panel_) & {0, 1, 2}) >= min(3, selector.size_)
+
+
+@pytest.mark.parametrize("name", ["distilled", "ttest"])
+@pytest.mark.parametrize("markers", [0, 5, 10])
+def test_decoys_count_the_false_markers_and_leave_the_list_alone(planted, name, markers):
+    errors = []
+    for seed in range(3):
+        X, y = planted(100, 300, markers, effect=1.5, seed=seed)
+        selector = RobustSelector(name, decoys=True).fit(X, y)
+        assert selector.panel_.tolist() == RobustSelector(name).fit(X, y).panel_.tolist()
+        errors.append(selector.false_discovery_["expected_false"] - (selector.panel_ >= markers).sum())
+        outranked = selector.annotations_["outranked_by_decoy"]
+        assert (outranked[:markers] == 0).all()
+        assert markers == 10 or np.nanmean(outranked[markers:]) > 0.5
+    assert abs(np.mean(errors)) < 2.5
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_degenerate_matrices(planted, name):
+    X, y = planted(8, 3, markers=1, effect=8.0)
+    X[:, 1] = 0.1
+    selector = RobustSelector(name, resamples=5, annotate=True, decoys=True)
+    assert selector.fit(X, y).frequency_[1] == 0
+    assert not selector.fit(np.ones((8, 3)), y).get_support().any()
+    assert selector.fit(X, np.arange(8) == 1).frequency_[1] == 0  # a class of one
+
+
+@pytest.mark.parametrize("name", ["distilled", "random_forest"])
+def test_the_seed_alone_decides_the_result(planted, name):
+    X, y = planted(effect=0.5)
+    first, again, other = (RobustSelector(name, resamples=5, random_state=seed).fit(X, y) for seed in (1, 1, 2))
+    assert (first.frequency_ == again.frequency_).all()
+    assert (first.frequency_ != other.frequency_).any()
+
+
+def test_known_markers_and_related_tasks_follow_the_columns_by_name(planted):
+    seen = {}
+
+    class Recording(Scripted):
+        def __init__(self, prior=None, size=10, random_state=0):
+            super().__init__(size=size, random_state=random_state)
+            self.prior = prior
+
+        def rank_resamples(self, problem, resamples):
+            seen.update(favoured=problem.X[:, self.prior], related=problem.related[0].X)
+            return super().rank_resamples(problem, resamples)
+
+    X, y = planted(10, 4)
+    frame = pd.DataFrame(X, columns=["flat", "a", "RNY4|Y_RNA", "b"]).assign(flat=0.0)
+    earlier = RelatedTask(pd.DataFrame({"b": [1.0, 2.0], "other": [3.0, 4.0]}), np.array([0, 1]))
+    RobustSelector(Recording(), prior=["rny4", "absent"]).fit(frame, y, related=[earlier])
+    assert (seen["favoured"] == X[:, [2]]).all()
+    assert seen["related"].tolist() == [[0, 0, 1], [0, 0, 2]]
+
+
+def test_mistakes_are_named(planted):
+    X, y = planted()
+    with pytest.raises(UserError, match="Did you mean 'lasso'"):
+        RobustSelector("laso").fit(X, y)
+    with pytest.raises(UserError, match="needs classes"):
+        RobustSelector("logistic").fit(X, X[:, 0])
+    with pytest.raises(ValueError, match="one class"):
+        RobustSelector().fit(X, 0 * y)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_it_is_a_scikit_learn_estimator():
+    results = check_estimator(RobustSelector(resamples=3, size=2, max_size=2), on_fail=None)
+    assert [result["check_name"] for result in results if result["status"] == "failed"] == []

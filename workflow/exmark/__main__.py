@@ -1,0 +1,3 @@
+from exmark.cli import main
+
+main()

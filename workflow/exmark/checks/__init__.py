@@ -1,0 +1,1 @@
+"""Problems that can be found before any heavy work, one module for each stage."""

@@ -1,0 +1,41 @@
+"""Read files that are missing or are something else, and kits that have no layout."""
+
+from collections.abc import Iterator
+
+from exmark.config.schema import Config
+from exmark.errors import UserError
+from exmark.jobs.planning import is_example
+from exmark.reads.files import first_lines
+from exmark.tables.sheet import Sheet
+
+
+def _kit_problems(config: Config, sheet: Sheet) -> Iterator[str]:
+    for kit in dict.fromkeys(sample.kit for sample in sheet.samples):
+        try:
+            config.reads.layout_of(kit)
+        except ValueError as error:
+            yield f"In {config.samples}, {error} To use a name of your own, define it under reads.kits."
+
+
+def _file_problems(config: Config, sheet: Sheet) -> Iterator[str]:
+    if not any(sample.fastq for sample in sheet.samples):
+        yield f"{config.samples} names no read files; starting from a reference needs a 'fastq' column."
+        return
+    for sample in sheet.samples:
+        if not sample.fastq:
+            yield f"Sample {sample.name!r} has no 'fastq' in {config.samples}."
+        for path in sample.fastq:
+            if not path.is_file():
+                yield f"The reads of sample {sample.name!r} are missing: there is no file {path}."
+                continue
+            try:
+                first_lines(path)
+            except UserError as error:
+                yield str(error)
+
+
+def problems(config: Config, sheet: Sheet) -> Iterator[str]:
+    if config.reference:
+        yield from _kit_problems(config, sheet)
+        if not is_example(config):
+            yield from _file_problems(config, sheet)

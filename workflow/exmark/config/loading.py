@@ -1,0 +1,108 @@
+"""From YAML to a checked Config, with every mistake put as a sentence."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from exmark.config.schema import Config
+from exmark.errors import UserError, nearest_hint
+
+
+class _SpeltInt(int):
+    spelling: str
+
+
+class _SpeltFloat(float):
+    spelling: str
+
+
+class _Loader(yaml.SafeLoader):
+    """Remembers how scalars were typed, since `010` and `no` may be labels, and refuses repeated keys."""
+
+    def construct_spelt(self, node: yaml.ScalarNode) -> Any:
+        value = yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+        if isinstance(value, bool) and node.value.lower() in ("true", "false"):
+            return value
+        spelt = _SpeltFloat(value) if isinstance(value, float) else _SpeltInt(value)
+        spelt.spelling = node.value
+        return spelt
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                mark = key.start_mark
+                raise UserError(f"{mark.name}, line {mark.line + 1}: {key.value!r} is given twice; merge the two.")
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+for _kind in ("int", "float", "bool"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _Loader.construct_spelt)
+
+
+def read_config_file(path: Path) -> dict[Any, Any]:
+    try:
+        with path.open("rb") as stream:
+            given = yaml.load(stream, _Loader)
+    except OSError as error:
+        raise UserError(f"The config {path} cannot be read: {error.strerror}.") from error
+    except yaml.YAMLError as error:
+        raise UserError(f"The config {path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(given, dict):
+        raise UserError(f"The config {path} must hold lines of the form 'key: value'.")
+    return given
+
+
+def _respell(merged: Any, spelt: Any) -> Any:
+    """`merged`, with the scalars that it took from a file swapped for that file's spelt ones."""
+    if isinstance(merged, Mapping) and isinstance(spelt, dict):
+        keys = {key: key for key in spelt}
+        return {keys.get(key, key): _respell(value, spelt.get(key)) for key, value in merged.items()}
+    return spelt if spelt == merged else merged
+
+
+def parse_config(given: Mapping[Any, Any], files: Iterable[Path] = ()) -> Config:
+    """Check `given`. `files` are the YAML files that another loader merged it from."""
+    for path in files:
+        given = _respell(given, read_config_file(path))
+    try:
+        return Config.model_validate(given)
+    except ValidationError as error:
+        raise UserError("\n".join(dict.fromkeys(map(_sentence, error.errors())))) from None
+
+
+def sections_in(annotation: Any) -> list[type[BaseModel]]:
+    """The config sections that a field's type mentions."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [section for part in get_args(annotation) for section in sections_in(part)]
+
+
+def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
+    section: type[BaseModel] = Config
+    for key in location[:-1]:
+        if key in section.model_fields:
+            section = next(iter(sections_in(section.model_fields[str(key)].annotation)), section)
+    return list(section.model_fields)
+
+
+def _sentence(error: ErrorDetails) -> str:
+    place = ".".join(str(key) for key in error["loc"] if key != "[key]")
+    if error["type"] in ("extra_forbidden", "invalid_key"):
+        known = _keys_beside(error["loc"])
+        hint = nearest_hint(str(error["loc"][-1]), known) or f" The keys there are {', '.join(known)}."
+        return f"The config has an unknown key {place!r}.{hint}"
+    if error["type"] == "missing":
+        return f"The config needs the key {place!r}."
+    if error["type"] == "value_error":
+        cause = str(error["ctx"]["error"])
+    elif error["type"] == "model_type":
+        cause = f"expected keys and values, not {error['input']!r}"
+    else:
+        cause = f"{error['msg'][0].lower()}{error['msg'][1:]}, not {error['input']!r}"
+    return f"In the config{f', at {place!r}' if place else ''}: {cause}{'' if cause[-1] in '.?' else '.'}"

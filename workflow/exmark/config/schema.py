@@ -1,0 +1,99 @@
+"""The whole config."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from exmark.config.evaluation import Contrast, EvaluationSettings
+from exmark.config.mapping import CountingSettings, MappingSettings, PeakSettings
+from exmark.config.preprocessing import DifferentialSettings, PreprocessingSettings
+from exmark.config.qc import QcSettings
+from exmark.config.reads import ReadsSettings
+from exmark.config.section import Label, Labels, Section
+from exmark.config.selection import SelectionSettings
+from exmark.config.tables import SheetColumns
+
+# Folders under `output` that a contrast's folder must not collide with.
+OWN_FOLDERS = (
+    *("figures", "logs", "mapping", "matrices", "normalization", "prediction", "provenance", "qc", "tracks", "work"),
+    "report.html",
+)
+
+
+def _usable_as_folder(name: str) -> str:
+    if name.lower() in OWN_FOLDERS:
+        raise ValueError(f"exmark writes its own {name!r}; give the contrast another name")
+    if not name[:1].isalnum() or not all(letter.isalnum() or letter in "_-.+ " for letter in name):
+        raise ValueError("a contrast names a folder, so use letters, digits, spaces and _ - . + only")
+    return name
+
+
+ContrastName = Annotated[Label, AfterValidator(_usable_as_folder)]
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+
+class PredictSettings(Section):
+    model: UserPath = Field(description="A `model.json` from an earlier run.")
+    batches: Literal["new", "known", "adapt"] = Field(
+        "new",
+        description="`new`: no batch is taken for a training batch, and each sample scores the same alone or among "
+        "others. `known`: a batch that has a training batch's name is that batch. `adapt`: learn each new batch's "
+        "shift from its own samples, which needs a class mix like the training set's.",
+    )
+    absent_is_zero: bool = Field(
+        False, description="Take a feature that `counts` lacks as having no reads. By default a missing marker stops the run."
+    )
+
+
+class CohortSettings(Section):
+    samples: UserPath = Field(
+        description="The sample sheet: columns `sample` and `group`; optionally `fastq`, `batch`, `subject`, `kit`."
+    )
+    reference: UserPath | None = Field(None, description="To start from reads: a folder of `<class>.fa[.gz]` files.")
+    counts: UserPath | None = Field(None, description="To start from a matrix: raw counts, features by samples.")
+    output: UserPath = Field(Path("results"), description="The folder for results; give each cohort its own.")
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds every split and resample.")
+    contrasts: dict[ContrastName, Contrast] = Field({}, description="The comparisons, each under its folder's name.")
+    covariates: Labels = Field(
+        (), description="Sheet columns to test as confounders, and to measure the panel's gain over."
+    )
+    features: Literal["combined", "full_length", "peaks", "isomirs"] = Field(
+        "combined",
+        description="The matrix that selection uses when starting from reads. `combined` holds miRNAs, piRNAs and "
+        "peaks, each read counted once.",
+    )
+    columns: SheetColumns = SheetColumns()
+    reads: ReadsSettings = ReadsSettings()
+    mapping: MappingSettings = MappingSettings()
+    counting: CountingSettings = CountingSettings()
+    peaks: PeakSettings = PeakSettings()
+    qc: QcSettings = QcSettings()
+
+
+class Config(DifferentialSettings, PreprocessingSettings, CohortSettings):
+    selection: SelectionSettings = SelectionSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    predict: PredictSettings | None = Field(
+        None, description="Score these samples with a locked model, in place of selecting markers."
+    )
+
+    @model_validator(mode="after")
+    def one_starting_point(self) -> Self:
+        if (self.reference is None) == (self.counts is None):
+            raise ValueError("give exactly one of 'reference' (to start from reads) and 'counts' (from a matrix)")
+        if self.predict and self.contrasts:
+            raise ValueError("'predict' scores the model's own contrast, so leave 'contrasts' out")
+        if len({name.casefold() for name in self.contrasts}) < len(self.contrasts):
+            raise ValueError("two contrasts differ only in letter case, so some disks would give them one folder")
+        return self
+
+    @model_validator(mode="after")
+    def scaling_suits_the_selector(self) -> Self:
+        if "scaling" not in self.model_fields_set:
+            object.__setattr__(self, "scaling", self.selection.usual_scaling)
+        return self
+
+    @property
+    def preprocessing(self) -> PreprocessingSettings:
+        return PreprocessingSettings(**{key: getattr(self, key) for key in PreprocessingSettings.model_fields})

@@ -1,0 +1,60 @@
+"""Building blocks of the config schema."""
+
+from datetime import date
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from exmark.errors import nearest_hint
+
+
+class Section(BaseModel):
+    """A part of the config that refuses keys it does not know."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def empty_means_defaults(cls, given: Any) -> Any:
+        return {} if given is None else given
+
+
+def _label_as_text(given: Any) -> Any:
+    if isinstance(given, bool):
+        raise ValueError(f"YAML read this label as {str(given).lower()}; put it in quotes")
+    return getattr(given, "spelling", str(given)) if isinstance(given, int | float | date) else given
+
+
+def _one_or_many(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+OneOrMany = BeforeValidator(_one_or_many)
+Label = Annotated[str, BeforeValidator(_label_as_text)]
+Labels = Annotated[tuple[Label, ...], OneOrMany]
+
+
+class Method(BaseModel):
+    """A method by its name alone, or `{method: name, option: value}`."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
+
+    method: str = Field(description="The method's name.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def from_name(cls, given: Any) -> Any:
+        if given is None:
+            return {"method": "none"}
+        return {"method": given.lower()} if isinstance(given, str) else given
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+def one_of(name: str, known: list[str]) -> str:
+    """For validators: the name if it is known, else an error that suggests the nearest."""
+    if name not in known:
+        raise ValueError(f"{name!r} is not one of {', '.join(known)}.{nearest_hint(name, known)}")
+    return name

@@ -1,0 +1,1 @@
+"""Features learnt from a cohort, and the matrices that count them."""

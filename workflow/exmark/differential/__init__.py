@@ -1,0 +1,1 @@
+"""Differential expression tables, and the bridge to R."""

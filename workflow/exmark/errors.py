@@ -1,0 +1,28 @@
+"""Mistakes in a user's input, as opposed to bugs."""
+
+import sys
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import NoReturn
+
+MESSAGE_PREFIX = "exmark: "
+
+
+class UserError(Exception):
+    """Shown as a sentence that names the cause, never as a traceback."""
+
+
+def as_message(error: Exception) -> str:
+    return "\n".join(MESSAGE_PREFIX + line for line in str(error).splitlines())
+
+
+def exit_with(error: Exception) -> NoReturn:
+    print(as_message(error), file=sys.stderr, flush=True)
+    raise SystemExit(1)
+
+
+def nearest_hint(given: str, known: Iterable[str]) -> str:
+    """A suffix such as " Did you mean 'size'?", or nothing when no known name is close."""
+    by_lower_case = {name.lower(): name for name in known}
+    close = get_close_matches(given.lower(), by_lower_case, n=1)
+    return f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""

@@ -1,0 +1,93 @@
+"""Whether something other than biology could explain a panel's AUC."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exmark.evaluation.association import association, is_numeric
+from exmark.tables.columns import Column
+from exmark.evaluation.concordance import Estimate, Pairs
+from exmark.evaluation.design import QC_SCORES, Design
+from exmark.evaluation.study import Study
+
+ASSOCIATED_BELOW = 0.01
+# Matched pairs are few, so their interval is wide. One that includes 0.5 is no evidence against a panel as long as
+# the matched AUC keeps this share of the AUC's margin over 0.5, and is itself above 0.5 at a lower confidence.
+KEPT_MARGIN = 2 / 3
+LOWER_CONFIDENCE = 0.8
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A possible confounder, with a value for each member of a design: float for a number, else a category."""
+
+    name: str
+    kind: Literal["technical", "covariate"]
+    values: NDArray[Any]
+
+    def matched(self, pairs: Pairs) -> Pairs:
+        return pairs.close(self.values) if is_numeric(self.values) else pairs.same(self.values)
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    kind: str
+    strength: float
+    p_value: float
+    associated: bool
+    matched: Estimate | None
+    explains_signal: bool
+
+
+def variables_of(design: Design, covariates: Mapping[str, Mapping[str, Any]]) -> list[Variable]:
+    """Batch, kit, the QC scores and the named covariates (column, then sample), as far as they vary."""
+    members = design.members
+    technical: dict[str, Column] = {
+        "batch": [member.batch for member in members],
+        "kit": [member.kit for member in members],
+        **{name: [member.scores.get(name) for member in members] for name in QC_SCORES},
+    }
+    variables = [Variable(name, "technical", _as_array(cells, name == "depth")) for name, cells in technical.items()]
+    variables += [
+        Variable(name, "covariate", _as_array([by_sample[member.name] for member in members], False))
+        for name, by_sample in covariates.items()
+    ]
+    return [variable for variable in variables if len(set(variable.values[variable.values == variable.values])) > 1]
+
+
+def examine(variable: Variable, study: Study, pairs: Pairs) -> Finding:
+    """Test the variable against the labels and whether the out-of-fold pairs' signal outlives matching on it."""
+    rows = independent_rows(study)
+    link = association(variable.values[rows], study.y[rows])
+    associated = link.p_value < ASSOCIATED_BELOW
+    matched = variable.matched(pairs)
+    explains = associated and above_chance(pairs) and not _holds(matched, pairs.auc)
+    return Finding(variable.name, variable.kind, link.strength, link.p_value, associated, matched.estimate(), explains)
+
+
+def independent_rows(study: Study) -> NDArray[np.intp]:
+    """One sample for each subject and label, because replicates would overstate any test."""
+    subjects = np.unique(study.subjects, return_inverse=True)[1]
+    return np.sort(np.unique(np.column_stack([subjects, study.y]), axis=0, return_index=True)[1])
+
+
+def above_chance(pairs: Pairs, level: float = 0.95) -> bool:
+    estimate = pairs.estimate(level=level)
+    return estimate is not None and estimate.interval[0] > 0.5
+
+
+def _holds(matched: Pairs, auc: float) -> bool:
+    return above_chance(matched) or (
+        above_chance(matched, LOWER_CONFIDENCE) and matched.auc - 0.5 >= KEPT_MARGIN * (auc - 0.5)
+    )
+
+
+def _as_array(cells: Column, logarithmic: bool) -> NDArray[Any]:
+    if any(isinstance(cell, str) for cell in cells):
+        return np.array(cells, str)
+    numbers = np.array(cells, float)
+    return np.log1p(np.maximum(numbers, 0)) if logarithmic else numbers

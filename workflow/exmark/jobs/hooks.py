@@ -1,0 +1,27 @@
+"""What happens once at the start of a run, and at the end of a failed one."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from exmark.errors import MESSAGE_PREFIX
+from exmark.jobs.ledger import PlannedJob, clear_outdated
+
+
+def _planned_jobs(dag: Any) -> list[PlannedJob]:
+    return [
+        PlannedJob([*map(str, job.input)], [*map(str, job.output)], [*map(str, job.log)], dag.needrun(job))
+        for job in dag.jobs
+    ]
+
+
+def start_run(output: Path, dag: Any) -> None:
+    clear_outdated(output, _planned_jobs(dag), whole_workflow=any(job.name == "all" for job in dag.jobs))
+
+
+def repeat_user_errors(dag: Any) -> None:
+    """Bring the failed jobs' sentences to the end of the terminal, from a cluster node too."""
+    logs = sorted(Path(log) for job in _planned_jobs(dag) if job.will_run for log in job.logs)
+    lines = (line for log in logs if log.exists() for line in log.read_text(encoding="utf-8").splitlines())
+    for line in dict.fromkeys(line for line in lines if line.startswith(MESSAGE_PREFIX)):
+        print(line, file=sys.stderr, flush=True)

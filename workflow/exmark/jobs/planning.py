@@ -1,0 +1,76 @@
+"""What the rules need to know before any job runs."""
+
+import hashlib
+import math
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from exmark.config.schema import Config
+from exmark.errors import UserError, exit_with
+from exmark.jobs.fingerprint import fingerprint
+
+DEFAULT_CONFIG = Path("config/config.yaml")
+EXAMPLE_REFERENCE = Path("example/reference")
+Resource = Callable[[Any, Any, int], int]
+
+
+@contextmanager
+def user_errors_end_the_run() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        exit_with(error)
+
+
+def default_config(workflow_folder: Path) -> Path:
+    """The working directory's config/config.yaml, which starts as a copy of the example's."""
+    if not DEFAULT_CONFIG.exists():
+        DEFAULT_CONFIG.parent.mkdir(exist_ok=True)
+        for name in (DEFAULT_CONFIG, DEFAULT_CONFIG.with_name("samples.tsv")):
+            if not name.exists():
+                shutil.copyfile(workflow_folder / name, name)
+    return DEFAULT_CONFIG
+
+
+def is_example(config: Config) -> bool:
+    """Whether the workflow simulates its own inputs."""
+    return config.reference == EXAMPLE_REFERENCE
+
+
+def library_key(sample: str) -> str:
+    """A file name for any sample ID; the hash keeps `a 1`, `a/1` and `A_1` apart."""
+    return f"{re.sub('[^A-Za-z0-9]', '_', sample)[:40]}-{hashlib.sha256(sample.encode()).hexdigest()[:8]}"
+
+
+def any_of(names: Iterable[str]) -> str:
+    """A wildcard constraint."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    workflow_folder: Path
+
+    def out(self, relative: str) -> str:
+        return str(self.config.output / relative)
+
+    def job_settings(self, script: str, /, files: Iterable[Path] = (), **settings: Any) -> str:
+        # Simulated inputs do not exist yet when the first run is planned.
+        stamped = () if is_example(self.config) else files
+        return fingerprint(self.workflow_folder / "scripts" / script, stamped, settings)
+
+
+def memory(base_mb: float, per_input_mb: float = 0) -> Resource:
+    """Megabytes for a job, doubled on each retry."""
+    return lambda wildcards, input, attempt: math.ceil((base_mb + per_input_mb * input.size_mb) * 2 ** (attempt - 1))
+
+
+def minutes(base: float, per_input_gb: float = 0) -> Resource:
+    """Run time for a job, doubled on each retry."""
+    return memory(base, per_input_gb / 1024)

@@ -1,0 +1,1 @@
+"""Where each distinct sequence lies in the reference, and which class it goes to."""

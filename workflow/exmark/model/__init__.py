@@ -1,0 +1,1 @@
+"""The locked model: saving it, and scoring the next cohort with it."""

@@ -1,0 +1,52 @@
+"""From a fitted pipeline to model.json."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from exmark.config.evaluation import Contrast
+from exmark.model.file import write_model
+from exmark.model.resemblance import TrainingSummary
+from exmark.model.steps import ROLES, freeze
+from exmark.tables.writing import plain
+
+KEPT_FIGURES = ("verdict", "summary", "warnings", "samples", "auc", "auc_interval")
+
+
+def lock_model(
+    path: Path,
+    pipeline: Pipeline | None,
+    *,
+    training_counts: pd.DataFrame,
+    name: str,
+    contrast: Contrast,
+    threshold: float | None,
+    features: pd.DataFrame,
+    feature_definition: dict[str, Any] | None,
+    performance: dict[str, Any],
+) -> None:
+    """Without a pipeline or a panel, the file says only why there is no model."""
+    content = {
+        "name": name,
+        "contrast": contrast.model_dump(mode="json", exclude_defaults=True, exclude={"share_with"}),
+        "performance": plain({key: performance.get(key) for key in KEPT_FIGURES}),
+        "markers": [],
+    }
+    if pipeline is not None and len(pipeline["select"].panel_):
+        # Under `auto`, one step stands for the normaliser, logarithm and batch remover that it chose.
+        steps = pipeline.named_steps | dict(getattr(pipeline["normalize"], "chosen_steps_", ()))
+        counts = steps["filter"].transform(training_counts)
+        logs = steps["log"].transform(steps["normalize"].transform(counts))
+        markers = list(counts.columns[steps["select"].panel_])
+        content |= {
+            "markers": plain([{"feature": marker, **features.loc[marker].to_dict()} for marker in markers]),
+            "threshold": threshold,
+            "features": list(counts.columns),
+            "steps": [freeze(role, steps[role]) for role in ROLES],
+            "training": asdict(TrainingSummary.of(counts, logs, markers)),
+            "feature_definition": feature_definition,
+        }
+    write_model(path, content)

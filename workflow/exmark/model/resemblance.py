@@ -1,0 +1,71 @@
+"""What the training samples looked like, and where new samples depart from that."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from exmark.preprocessing.base import Floats
+from exmark.tables.names import listed
+
+SMALLEST_COHORT = 5  # fewer samples have no distribution to speak of
+DISTANCE_SLACK = 1.25
+DEPTH_SLACK = 0.5
+
+
+def count_digests(counts: pd.DataFrame) -> list[str]:
+    """Tell a library that was in training, under any name, without storing its ID or counts."""
+    return [hashlib.sha256(row.astype("<f8").tobytes()).hexdigest()[:16] for row in counts.to_numpy() + 0.0]
+
+
+def _distances(logs: pd.DataFrame, profile: Floats) -> Floats:
+    """Each sample's root mean square difference from the profile."""
+    return np.sqrt(((logs.to_numpy() - profile) ** 2).mean(axis=1))
+
+
+@dataclass(frozen=True)
+class TrainingSummary:
+    """Values are taken without batch correction, which is how a new batch meets the model."""
+
+    mean_counts: list[float]
+    log_profile: list[float]
+    usual_distance: float
+    greatest_distance: float
+    least_depth: float
+    marker_ranges: dict[str, list[float]]  # 10th and 90th percentiles
+    digests: list[str]
+
+    @classmethod
+    def of(cls, counts: pd.DataFrame, logs: pd.DataFrame, markers: list[str]) -> Self:
+        profile = logs.to_numpy().mean(axis=0)
+        distances = _distances(logs, profile)
+        return cls(
+            mean_counts=counts.to_numpy().mean(axis=0).tolist(),
+            log_profile=profile.tolist(),
+            usual_distance=float(np.quantile(distances, 0.9)),
+            greatest_distance=float(distances.max()),
+            least_depth=float(counts.to_numpy().sum(axis=1).min()),
+            marker_ranges={name: np.quantile(logs[name], [0.1, 0.9]).tolist() for name in markers},
+            digests=sorted(count_digests(counts)),
+        )
+
+    def departures(self, counts: pd.DataFrame, logs: pd.DataFrame, *, are_counts: bool) -> Iterator[str]:
+        distances = _distances(logs, np.array(self.log_profile))
+        if unlike := list(logs.index[distances > DISTANCE_SLACK * self.greatest_distance]):
+            yield f"These samples are unlike any training sample, so their scores are unreliable: {listed(unlike)}."
+        shallow = list(counts.index[counts.to_numpy().sum(axis=1) < DEPTH_SLACK * self.least_depth])
+        if are_counts and shallow:
+            yield f"These samples have under half the reads of the shallowest training sample: {listed(shallow)}."
+        if len(logs) < SMALLEST_COHORT:
+            return
+        if np.median(distances) > self.usual_distance:
+            yield (
+                "The cohort's distribution is shifted: its typical sample is further from the training average than "
+                "nine in ten training samples were. Ranks may hold where the threshold does not."
+            )
+        moved = [name for name, (low, high) in self.marker_ranges.items() if not low <= logs[name].median() <= high]
+        if moved:
+            yield f"These markers are shifted, with a median outside training's middle 80%: {listed(moved)}."

@@ -1,0 +1,43 @@
+"""From config entries to their steps."""
+
+from collections.abc import Mapping
+from typing import Any, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from exmark.config.preprocessing import PreprocessingSettings
+from exmark.config.section import Method
+from exmark.errors import UserError
+from exmark.methods import BATCH_REMOVERS, NORMALIZERS, build
+from exmark.preprocessing.scaling import Log2
+
+
+def with_options(table: Mapping[str, str], method: Method) -> Any:
+    """The named step, its options checked against the annotations of its constructor."""
+    step = build(table, method.method, **method.options)
+    for option, value in method.options.items():
+        hint = get_type_hints(type(step).__init__, include_extras=True)[option]
+        try:
+            step.set_params(**{option: TypeAdapter(hint).validate_python(value)})
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise UserError(f"Option {option!r} of {method.method!r} cannot be {value!r}: {cause}.") from None
+    return step
+
+
+def configured(table: Mapping[str, str], method: Method, feature_classes: Mapping[str, str]) -> Any:
+    return with_options(table, method).for_features(feature_classes)
+
+
+def log_step(settings: PreprocessingSettings) -> Log2:
+    """Only values that the user normalised can be logarithms already."""
+    detect = settings.already_normalized or settings.log_transform != "auto"
+    return Log2(settings.pseudocount, settings.log_transform if detect else True)
+
+
+def correction_steps(settings: PreprocessingSettings, feature_classes: Mapping[str, str]) -> list[tuple[str, Any]]:
+    return [
+        ("normalize", configured(NORMALIZERS, settings.normalization, feature_classes)),
+        ("log", log_step(settings)),
+        ("batch", configured(BATCH_REMOVERS, settings.batch_removal, feature_classes)),
+    ]

@@ -1,0 +1,51 @@
+"""The low-count filter."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from exmark.errors import UserError
+from exmark.preprocessing.base import Floats, Step
+
+
+class LowCountFilter(Step):
+    """Keeps features with `min_reads` in `min_fraction` of the training samples.
+
+    With `min_reads=None` any value but zero counts. Features in `keep` always stay; others in `drop` never do.
+    """
+
+    stored = ("kept_",)
+
+    def __init__(
+        self, min_reads: float | None = 5, min_fraction: float = 0.2, keep: Sequence[str] = (), drop: Sequence[str] = ()
+    ) -> None:
+        self.min_reads = min_reads
+        self.min_fraction = min_fraction
+        self.keep = keep
+        self.drop = drop
+
+    def learn(self, values: Floats) -> None:
+        if self.min_reads == 0:
+            common = np.ones(values.shape[1], dtype=bool)
+        else:
+            detected = values != 0 if self.min_reads is None else values >= self.min_reads
+            common = detected.sum(axis=0) / len(values) >= self.min_fraction
+        common &= ~self._named(self.drop)
+        if not common.any():
+            level = "a value" if self.min_reads is None else f"{self.min_reads:g} reads"
+            raise UserError(
+                f"No feature has {level} in {self.min_fraction:.0%} of the samples; lower filter.min_reads or "
+                "filter.min_fraction, or set 'normalization: none' if the values are not counts."
+            )
+        self.kept_ = np.flatnonzero(common | self._named(self.keep))
+
+    def apply(self, values: Floats) -> Floats:
+        return values.take(self.kept_, axis=1)
+
+    def _columns_out(self, columns: pd.Index) -> pd.Index:
+        return columns[self.kept_]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        return super().get_feature_names_out(input_features)[self.kept_]

@@ -1,0 +1,92 @@
+"""Normalising by spike-ins or reference RNAs, and finding the RNAs that make good references."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveInt
+
+from exmark.config.section import Labels
+from exmark.errors import UserError
+from exmark.preprocessing.base import Floats, Indices, Step
+from exmark.preprocessing.cpm import per_million
+from exmark.preprocessing.feature_names import features_chosen
+from exmark.preprocessing.size_factors import Tmm
+
+REDUNDANT_CORRELATION = 0.9
+HALF_READ = 0.5
+
+
+def stable_references(counts: pd.DataFrame, count: int = 5, candidates: Collection[str] | None = None) -> list[str]:
+    """Up to `count` features of a samples-by-features count matrix, most stable first. No label is used."""
+    allowed = np.flatnonzero(counts.columns.isin(counts.columns if candidates is None else list(candidates)))
+    return list(counts.columns[_stable_columns(np.ascontiguousarray(counts, dtype=np.float64), count, allowed)])
+
+
+def _stable_columns(counts: Floats, count: int, allowed: Indices) -> Indices:
+    """Among well-detected, abundant features, those whose TMM-normalised logarithm varies least."""
+    counts = counts[counts.any(axis=1)]
+    if not len(allowed) or not len(counts):
+        return allowed[:0]
+    detected = (counts > 0).mean(axis=0)[allowed]
+    allowed = allowed[(detected > 0) & (detected >= np.sort(detected)[-min(4 * count, len(allowed))])]
+    sizes = counts.sum(axis=1) * Tmm().fit(counts).factors(counts)
+    logs = np.log2(per_million(counts[:, allowed] + HALF_READ, sizes))
+    # An assay must find its references in every sample, so only the more abundant half competes.
+    abundant = np.argsort(-logs.mean(axis=0), kind="stable")[: max(len(allowed) // 2, 2 * count)]
+    deviations = logs[:, abundant] - logs[:, abundant].mean(axis=0)
+    spread = np.linalg.norm(deviations, axis=0)
+    chosen: list[int] = []
+    for column in np.argsort(spread, kind="stable"):
+        # Two names for one RNA would count its noise twice.
+        if np.all(
+            deviations[:, column] @ deviations[:, chosen] <= REDUNDANT_CORRELATION * spread[column] * spread[chosen]
+        ):
+            chosen.append(column)
+        if len(chosen) == count:
+            break
+    return allowed[abundant[chosen]]
+
+
+class ReferenceNormalizer(Step):
+    """Scales each library by its references: `features`, the members of `classes`, or else the `count` most stable.
+
+    Single RNAs weigh alike, through their geometric mean, as in qPCR. A class is summed, because a spike-in mix spans
+    concentrations down to no reads at all. The result is scaled to match CPM in the typical training sample.
+    """
+
+    stored = ("columns_", "library_per_reference_")
+
+    def __init__(self, features: Labels = (), classes: Labels = (), count: PositiveInt = 5) -> None:
+        self.features = features
+        self.classes = classes
+        self.count = count
+
+    def for_features(self, feature_classes: Mapping[str, str]) -> Self:
+        return self.set_params(features=features_chosen(self.features, self.classes, feature_classes, "reference RNAs"))
+
+    @property
+    def control_features(self) -> Sequence[str]:
+        return self.features
+
+    def learn(self, values: Floats) -> None:
+        if len(self.features):
+            self.columns_ = np.flatnonzero(self._named(self.features))
+            if len(self.columns_) < len(set(self.features)):
+                raise UserError(f"The matrix lacks some of the reference RNAs {', '.join(map(str, self.features))}.")
+        else:
+            self.columns_ = _stable_columns(values, self.count, np.arange(values.shape[1]))
+        if values[:, self.columns_].any(axis=1).mean() < 0.5:
+            raise UserError("Most samples have no read of any reference RNA; name others, or use tmm.")
+        ratios = np.maximum(values.sum(axis=1), 1) / self._level(values)
+        self.library_per_reference_ = float(np.exp(np.log(ratios).mean()))
+
+    def apply(self, values: Floats) -> Floats:
+        return per_million(values, self._level(values) * self.library_per_reference_)
+
+    def _level(self, counts: Floats) -> Floats:
+        references = counts[:, self.columns_]
+        if self.classes:
+            return np.maximum(references.sum(axis=1), HALF_READ)
+        return np.exp(np.log(np.maximum(references, HALF_READ)).mean(axis=1))

@@ -1,0 +1,154 @@
+"""edgeR's normalisation factors, frozen so that a new sample is compared with the training samples only.
+
+TMM: Robinson and Oshlack 2010. RLE: Anders and Huber 2010. Upper quartile: Bullard et al. 2010.
+They are written here because a locked model needs RLE, the rules for sparse libraries, and state that JSON can hold.
+"""
+
+import math
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exmark.errors import UserError
+from exmark.preprocessing.base import Floats, Step
+from exmark.preprocessing.cpm import per_million
+
+LOG_RATIO_TRIM = 0.3
+ABUNDANCE_TRIM = 0.05
+
+
+class FactorNormalizer(Step):
+    """Counts per million of the library size times a factor. Training factors have a geometric mean of one."""
+
+    stored: ClassVar[tuple[str, ...]] = ("mean_factor_",)
+
+    @abstractmethod
+    def learn_reference(self, counts: Floats, sizes: Floats) -> None: ...
+
+    @abstractmethod
+    def raw_factor(self, counts: Floats, size: float) -> float:
+        """One sample's factor, or 0 when it has none. Such a sample gets plain CPM."""
+
+    def learn(self, values: Floats) -> None:
+        self._learn_factors(values, values.sum(axis=1))
+
+    def factors(self, counts: Floats) -> Floats:
+        """What `edgeR::calcNormFactors` returns, when these are the training samples."""
+        return self._centered(self._raw_factors(counts, counts.sum(axis=1)))
+
+    def apply(self, values: Floats) -> Floats:
+        return per_million(values, values.sum(axis=1) * self.factors(values))
+
+    def _learn_and_apply(self, values: Floats) -> Floats:
+        sizes = values.sum(axis=1)
+        return per_million(values, sizes * self._learn_factors(values, sizes))
+
+    def _learn_factors(self, counts: Floats, sizes: Floats) -> Floats:
+        filled = sizes > 0
+        if not filled.any():
+            raise UserError("Every library is empty, so there is nothing to normalise.")
+        self.learn_reference(counts if filled.all() else counts[filled], sizes[filled])
+        raw = self._raw_factors(counts, sizes)
+        if np.mean(raw[filled] > 0) < 0.5:
+            raise UserError("Most libraries are too sparse for this normalisation; use tmm or raise the filter.")
+        self.mean_factor_ = float(np.exp(np.log(raw[raw > 0]).mean()))
+        return self._centered(raw)
+
+    def _raw_factors(self, counts: Floats, sizes: Floats) -> Floats:
+        return np.array(
+            [self.raw_factor(row, size) if size > 0 else 0.0 for row, size in zip(counts, sizes, strict=True)]
+        )
+
+    def _centered(self, raw: Floats) -> Floats:
+        return np.where(raw > 0, raw / self.mean_factor_, 1.0)
+
+
+def _quantile(scratch: Floats, level: float) -> float:
+    """As `np.quantile`, several times faster on one row. Reorders `scratch`."""
+    below, fraction = divmod(level * (len(scratch) - 1), 1)
+    scratch.partition(int(below))
+    low = scratch[int(below)]
+    return low + fraction * (scratch[int(below) + 1 :].min() - low) if fraction else low
+
+
+class UpperQuartile(FactorNormalizer):
+    stored = ("mean_factor_", "expressed_")
+
+    def learn_reference(self, counts: Floats, sizes: Floats) -> None:
+        self.expressed_ = counts.max(axis=0) > 0
+
+    def raw_factor(self, counts: Floats, size: float) -> float:
+        return _quantile(counts[self.expressed_], 0.75) / size
+
+
+class Rle(FactorNormalizer):
+    """The median ratio to the geometric mean, over the features that are positive in every training sample.
+
+    When there is none, the features positive in half the samples (or else the most often) serve, each with the
+    geometric mean of its positive shares. Zeros never enter a sample's median.
+    """
+
+    stored = ("mean_factor_", "columns_", "reference_")
+
+    def learn_reference(self, counts: Floats, sizes: Floats) -> None:
+        self.columns_ = np.flatnonzero(counts.min(axis=0) > 0)
+        if len(self.columns_):
+            self.reference_ = np.exp(sum(np.log(row[self.columns_]) for row in counts) / len(counts))
+            return
+        positives = (counts > 0).sum(axis=0)
+        self.columns_ = np.flatnonzero(positives >= min(len(counts) / 2, positives.max()))
+        shares = counts[:, self.columns_] / sizes[:, None]
+        self.reference_ = np.exp(np.log(np.where(shares > 0, shares, 1)).sum(axis=0) / positives[self.columns_])
+
+    def raw_factor(self, counts: Floats, size: float) -> float:
+        ratios = counts[self.columns_] / self.reference_
+        if not ratios.all():
+            ratios = ratios[ratios > 0]
+        return _quantile(ratios, 0.5) / size if len(ratios) else 0.0
+
+
+class Tmm(FactorNormalizer):
+    """The trimmed, weighted mean of log ratios to one training sample, whose counts are kept."""
+
+    stored = ("mean_factor_", "reference_")
+
+    def learn_reference(self, counts: Floats, sizes: Floats) -> None:
+        expressed = counts.max(axis=0) > 0
+        quartiles = np.array([_quantile(row[expressed], 0.75) for row in counts]) / sizes
+        if np.median(quartiles) < 1e-20:
+            chosen = np.argmax(np.sqrt(counts).sum(axis=1))
+        else:
+            chosen = np.argmin(np.abs(quartiles - quartiles.mean()))
+        self.reference_ = counts[chosen].copy()
+
+    def raw_factor(self, counts: Floats, size: float) -> float:
+        reference_size = self.reference_.sum()
+        shared = np.flatnonzero((counts > 0) & (self.reference_ > 0))
+        if not len(shared):
+            return 1.0
+        own, other = counts[shared], self.reference_[shared]
+        own_share, other_share = own / size, other / reference_size
+        log_ratio = np.log2(own_share / other_share)
+        if np.abs(log_ratio).max() < 1e-6:
+            return 1.0
+        abundance = np.log2(own_share) + np.log2(other_share)
+        kept = np.flatnonzero(_inside_trim(log_ratio, LOG_RATIO_TRIM) & _inside_trim(abundance, ABUNDANCE_TRIM))
+        if not len(kept):
+            return 1.0
+        weights = 1 / ((1 - own_share[kept]) / own[kept] + (1 - other_share[kept]) / other[kept])
+        return float(2 ** (weights @ log_ratio[kept] / weights.sum()))
+
+
+def _inside_trim(values: Floats, trim: float) -> NDArray[np.bool_]:
+    """Whether each value's rank survives trimming both tails. Ties share their mean rank, so stay or go together."""
+    cut = math.floor(len(values) * trim)
+    ordered = np.sort(values)
+    low, high = ordered[cut], ordered[-1 - cut]
+
+    def mean_rank(value: float) -> float:
+        return float(ordered.searchsorted(value, "left") + 1 + ordered.searchsorted(value, "right")) / 2
+
+    above = values >= low if mean_rank(low) >= cut + 1 else values > low
+    return above & (values <= high if mean_rank(high) <= len(values) - cut else values < high)

@@ -1,0 +1,1 @@
+"""From FASTQ files to each library's distinct inserts and their counts."""

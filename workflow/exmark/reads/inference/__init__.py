@@ -1,0 +1,1 @@
+"""Working out a library's layout from its first reads."""

@@ -1,0 +1,52 @@
+"""A library's distinct inserts and how often each was seen."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Inserts:
+    """Insert `i` is `bases[offsets[i]:offsets[i + 1]]`, in upper-case ASCII of A, C, G, T and N."""
+
+    bases: NDArray[np.uint8]
+    offsets: NDArray[np.int64]
+    counts: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    def sequence(self, index: int) -> str:
+        return self.bases[self.offsets[index] : self.offsets[index + 1]].tobytes().decode()
+
+    def items(self) -> Iterator[tuple[str, int]]:
+        """Each sequence with its count."""
+        for index, count in enumerate(self.counts.tolist()):
+            yield self.sequence(index), count
+
+    @classmethod
+    def from_counts(cls, counts: Mapping[str, int]) -> Self:
+        """Inserts in the mapping's own order."""
+        return cls(
+            bases=np.frombuffer(bytearray("".join(counts).encode()), dtype=np.uint8),
+            offsets=np.cumsum([0, *map(len, counts)], dtype=np.int64),
+            counts=np.array(list(counts.values()), dtype=np.int64),
+        )
+
+    def save(self, path: Path) -> None:
+        # An open file, because NumPy appends ".npz" to a name that lacks it.
+        with path.open("wb") as file:
+            np.savez(file, bases=self.bases, offsets=self.offsets, counts=self.counts)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as saved:
+            return cls(saved["bases"], saved["offsets"], saved["counts"])

@@ -1,0 +1,55 @@
+"""Wide loads for numba kernels, which its own loops over short reads do not reach.
+
+LLVM lowers these to whatever vector width the processor has. They check no bounds, so every
+array they touch ends in `PADDING` spare bytes.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import extending, types
+
+WIDTH = 64
+PADDING = 256
+# Callers leave out each function's first argument, which numba's own annotations do not say.
+intrinsic = cast(Callable[[Any], Callable[..., int]], extending.intrinsic)
+
+
+def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer()), align=1)
+
+
+@intrinsic
+def equal_mask(typing: Any, text: Any, position: Any, byte: Any) -> Any:
+    """Bit i says whether `text[position + i] == byte`, for 64 bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), WIDTH)
+        first = builder.insert_element(vector(ir.Undefined), arguments[2], ir.IntType(32)(0))
+        repeated = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+        equal = builder.icmp_unsigned("==", _load(context, builder, signature, arguments, vector), repeated)
+        return builder.bitcast(equal, ir.IntType(WIDTH))
+
+    return types.int64(text, types.int64, types.uint8), generate
+
+
+@intrinsic
+def load_word(typing: Any, text: Any, position: Any) -> Any:
+    """Eight bytes as one integer, the first byte lowest."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _load(context, builder, signature, arguments, ir.IntType(64))
+
+    return types.int64(text, types.int64), generate
+
+
+@intrinsic
+def lowest_bit(typing: Any, mask: Any) -> Any:
+    """The index of the lowest set bit, or 64 if there is none."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), generate

@@ -1,0 +1,1 @@
+"""The RNA reference: reading it, building it and indexing it."""

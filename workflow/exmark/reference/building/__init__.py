@@ -1,0 +1,1 @@
+"""Building a reference folder from published sources."""

@@ -1,0 +1,66 @@
+"""FASTA files as they are published and saved.
+
+dnaio and pysam read a header glued to a sequence as bases and cannot name the line, so the parser is ours.
+"""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from isal.igzip_lib import IsalError
+from xopen import xopen
+
+from exmark.errors import UserError
+
+AMBIGUOUS = b"RYSWKMBDHVNX"
+WHITESPACE = b" \t\n"
+LETTERS = b"ACGTU" + AMBIGUOUS
+AS_DNA = bytes.maketrans(LETTERS + LETTERS.lower(), (b"ACGTT" + b"N" * len(AMBIGUOUS)) * 2)
+MAX_LINE = 300_000_000  # Above any human or mouse chromosome written on one line.
+
+
+def read_fasta(path: Path) -> Iterator[tuple[str, bytes]]:
+    """Each record's header, without `>`, and its sequence in the letters ACGTN."""
+    try:
+        with xopen(path, "rt", threads=0, encoding="utf-8-sig", errors="replace") as text:
+            yield from _records(path, iter(lambda: text.readline(MAX_LINE), ""))
+    except (OSError, EOFError, zlib.error, IsalError) as error:
+        raise UserError(f"{path} cannot be read ({error}); copy or download it again.") from error
+
+
+def _records(path: Path, lines: Iterator[str]) -> Iterator[tuple[str, bytes]]:
+    header: str | None = None
+    header_line = 0
+    body: list[str] = []
+    for number, line in enumerate(lines, 1):
+        if len(line) == MAX_LINE:
+            raise UserError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
+        if line[0] == ">":
+            if header is not None:
+                yield header, _sequence(path, header_line, body)
+            header, header_line, body = line[1:].strip(), number, []
+            if not header:
+                raise UserError(f"{path}, line {number}: a record has no name after '>'.")
+        elif line[0] in "#;" or line.isspace():
+            body.append("")  # Keeps the line numbers right.
+        elif header is None:
+            raise UserError(f"{path}, line {number}: expected a FASTA header that starts with '>'.")
+        else:
+            body.append(line)
+    if header is not None:
+        yield header, _sequence(path, header_line, body)
+
+
+def _as_dna(text: str) -> bytes:
+    return text.encode().translate(AS_DNA, WHITESPACE)
+
+
+def _sequence(path: Path, header_line: int, body: list[str]) -> bytes:
+    sequence = _as_dna("".join(body))
+    if sequence.translate(None, b"ACGTN"):
+        for number, line in enumerate(body, header_line + 1):
+            if ">" in line:
+                raise UserError(f"{path}, line {number}: a header is glued to a sequence; start a new line at '>'.")
+            if foreign := _as_dna(line).translate(None, b"ACGTN"):
+                raise UserError(f"{path}, line {number}: {foreign.decode()[0]!r} is not a nucleotide.")
+    return sequence

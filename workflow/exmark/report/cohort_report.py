@@ -1,0 +1,46 @@
+"""report.html: the verdicts first, then the evidence in the order of the flow."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from exmark.report.blocks import Section
+from exmark.report.cohort_sections import normalization_section, quality_section, reads_section
+from exmark.report.contrast_section import contrast_section
+from exmark.report.methods_text import methods_section
+from exmark.report.page import write_page
+from exmark.report.results import Results
+from exmark.report.verdicts import verdict
+
+NO_CONTRAST = "No markers were sought, because the config names no contrast. Add one under contrasts."
+
+
+def _counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
+def _subtitle(results: Results) -> str:
+    parts = [
+        _counted(len(results.samples), "sample", "samples"),
+        _counted(len(results.group_styles), "group", "groups"),
+        _counted(len(results.batch_styles), "batch", "batches"),
+        f"from {results.config.counts.name}" if results.config.counts else "from sequencing reads",
+    ]
+    if excluded := int((results.qc["verdict"] == "exclude").sum()):
+        parts.append(f"{_counted(excluded, 'sample', 'samples')} excluded by QC")
+    return " · ".join(parts)
+
+
+def _sections(results: Results) -> Iterator[Section]:
+    contrasts = results.config.contrasts
+    verdicts = [verdict(name, results.performance(name), results.table(f"{name}/biomarkers.tsv")) for name in contrasts]
+    yield Section("Findings", verdicts or [NO_CONTRAST])
+    if results.config.reference:
+        yield reads_section(results)
+    yield quality_section(results)
+    yield normalization_section(results)
+    yield from (contrast_section(results, name) for name in contrasts)
+    yield methods_section(results)
+
+
+def write_report(results: Results, page: Path, figures: Path) -> None:
+    write_page(page, figures, "exRNA biomarker report", _subtitle(results), list(_sections(results)))

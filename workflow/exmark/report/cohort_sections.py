@@ -1,0 +1,97 @@
+"""The sections that concern the whole cohort: its reads, its samples' quality, and normalisation."""
+
+from exmark.qc.libraries import read_lengths, read_summaries
+from exmark.report import correction_charts, read_charts, sample_charts
+from exmark.report.blocks import Column, Section, table_of
+from exmark.report.results import Results
+
+SHARE_PREFIX = "share_"
+MOST_FLAGGED_UNFOLDED = 12
+LIBRARY_COLUMNS = {
+    "kit": Column("Kit"),
+    "layout": Column("Read layout"),
+    "basis": Column("Basis"),
+    "samples": Column("Samples", "d"),
+    "reads": Column("Median reads", ",.0f"),
+    "kept": Column("Median share kept", ".0%"),
+}
+SAMPLE_COLUMNS = {
+    "sample": Column("Sample"),
+    "group": Column("Group"),
+    "batch": Column("Batch"),
+    "depth": Column("Reads counted", ",.0f"),
+    "verdict": Column("Verdict"),
+    "reason": Column("Reason"),
+}
+
+
+def reads_section(results: Results) -> Section:
+    libraries, orders = results.table("qc/libraries.tsv"), results.table("mapping/orders.tsv")
+    kits = (
+        libraries.assign(kept=libraries["kept_reads"] / libraries["input_reads"])
+        .groupby(["kit", "layout", "basis"], as_index=False, dropna=False)
+        .agg(samples=("sample", "size"), reads=("input_reads", "median"), kept=("kept", "median"))
+    )
+    notes = libraries[libraries["notes"] != ""]
+    groups = results.samples["group"]
+    lengths = read_lengths(read_summaries(results.library_summaries))
+    chosen = orders.loc[orders["chosen"], "order"].iloc[0].replace(",", ", ")
+    return Section(
+        "Reads",
+        [
+            table_of(kits, LIBRARY_COLUMNS),
+            table_of(notes, {"sample": Column("Sample"), "notes": Column("Notes")}, "Notes on libraries", folded=True),
+            read_charts.read_fates(results.table("mapping/read_fates.tsv").set_index("sample"), groups),
+            read_charts.insert_lengths(lengths, groups, results.group_styles),
+            read_charts.order_scores(orders),
+            f"The mapping order used: {chosen}.",
+            read_charts.class_ranges(results.table("mapping/class_ranges.tsv")),
+            read_charts.class_overlaps(results.table("mapping/overlaps.tsv")),
+        ],
+    )
+
+
+def quality_section(results: Results) -> Section:
+    qc, styles = results.qc, results.group_styles
+    flagged = qc[qc["verdict"] != "pass"].sort_values("verdict", kind="stable").reset_index()
+    tally = qc.groupby("group")["verdict"].value_counts().unstack(fill_value=0)
+    tally = tally.reindex(index=list(styles), columns=["pass", "warn", "exclude"], fill_value=0).reset_index()
+    tally_columns = {
+        "group": Column("Group"),
+        "pass": Column("Passed", "d"),
+        "warn": Column("Warned, but used", "d"),
+        "exclude": Column("Excluded", "d"),
+    }
+    shares = qc.filter(regex=f"^{SHARE_PREFIX}").rename(columns=lambda name: name.removeprefix(SHARE_PREFIX))
+    # From reads, the classes were already drawn with the reads' fates.
+    show_classes = results.config.counts and shares.shape[1] > 1
+    return Section(
+        "Sample quality",
+        [
+            table_of(tally, tally_columns, caption="QC never sees the groups. Exclusion affects modelling only."),
+            table_of(
+                flagged,
+                SAMPLE_COLUMNS,
+                f"Samples with a warning or excluded ({len(flagged)})",
+                folded=len(flagged) > MOST_FLAGGED_UNFOLDED,
+            ),
+            sample_charts.depth(qc, styles),
+            sample_charts.quality(qc, styles, results.config.qc.warn_haemolysis),
+            *([read_charts.class_shares(shares, qc["group"])] if show_classes else []),
+        ],
+    )
+
+
+def normalization_section(results: Results) -> Section:
+    pca, rle = (results.table(f"normalization/{name}.tsv").join(results.samples, on="sample") for name in ("pca", "rle"))
+    has_batches = len(results.batch_styles) > 1
+    colouring = ("batch", results.batch_styles) if has_batches else ("group", results.group_styles)
+    return Section(
+        "Normalisation",
+        [
+            correction_charts.pca_by_group(pca, results.group_styles),
+            *([correction_charts.pca_by_batch(pca, results.batch_styles)] if has_batches else []),
+            correction_charts.relative_log_expression(rle, *colouring),
+            correction_charts.method_comparison(results.table("normalization/comparison.tsv")),
+        ],
+    )

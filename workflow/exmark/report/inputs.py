@@ -1,0 +1,22 @@
+"""The result files that the report reads. The rule imports this, so it stays light."""
+
+from exmark.config.schema import Config
+
+COHORT_FILES = (
+    *("qc/samples.tsv", "provenance/versions.tsv"),
+    *("normalization/comparison.tsv", "normalization/pca.tsv", "normalization/rle.tsv"),
+)
+READS_FILES = (
+    *("qc/libraries.tsv", "matrices/features.tsv", "matrices/peak_coverage.tsv"),
+    *("mapping/orders.tsv", "mapping/overlaps.tsv", "mapping/class_ranges.tsv", "mapping/read_fates.tsv"),
+)
+CONTRAST_FILES = (
+    *("performance.json", "biomarkers.tsv", "predictions.tsv"),
+    *("frequencies.tsv", "marker_values.tsv", "qpcr.tsv"),
+)
+
+
+def report_inputs(config: Config) -> list[str]:
+    """Paths under the output folder."""
+    by_contrast = [f"{contrast}/{name}" for contrast in config.contrasts for name in CONTRAST_FILES]
+    return [*COHORT_FILES, *(READS_FILES if config.reference else ()), *by_contrast]

@@ -1,0 +1,57 @@
+"""Write sections as one offline page, and their charts as files."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from exmark import __version__
+from exmark.report.blocks import Section, Table, Verdict
+from exmark.report.chart import Chart
+
+TEMPLATES = Path(__file__).with_name("templates")
+# With the text and tables, this keeps a page small enough to email.
+MOST_FIGURE_BYTES = 13_000_000
+
+
+def _too_large(charts: Sequence[Chart]) -> set[str]:
+    """The largest charts, as few as will bring the rest within the limit."""
+    total, left_out = 0, set()
+    for size, name in sorted((len(chart.svg.encode()), chart.name) for chart in charts):
+        total += size
+        if total > MOST_FIGURE_BYTES:
+            left_out.add(name)
+    return left_out
+
+
+def write_page(
+    path: Path, figures: Path, title: str, subtitle: str, sections: Sequence[Section], figures_link: str = "figures"
+) -> None:
+    """`figures` is the folder to write; `figures_link` is where it will be, seen from the page."""
+    charts = [block for section in sections for block in section.blocks if isinstance(block, Chart)]
+    figures.mkdir(parents=True, exist_ok=True)
+    for chart in charts:
+        chart.save(figures)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.tests["instance"] = isinstance
+    environment.globals.update(Chart=Chart, Table=Table, Verdict=Verdict)
+    script = (TEMPLATES / "hover.js").read_text(encoding="utf-8")
+    page = environment.get_template("page.html").render(
+        title=title,
+        subtitle=subtitle,
+        sections=sections,
+        too_large=_too_large(charts),
+        figures_link=figures_link,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        version=__version__,
+    )
+    path.write_text(page, encoding="utf-8", newline="\n")

@@ -1,0 +1,172 @@
+"""How well a panel scores samples that it was not trained on.
+
+`predictions` has a row per score, with the columns `sample`, `label` and `score`, and optionally `repeat` and `fold`.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from exmark.report.canvas import Canvas, guide, name_rows
+from exmark.report.chart import NothingToPlot, chart
+from exmark.report.style import BLUE, GREY, HALF, INK, PALE, THIRD, Style, Styles, shorten
+
+SQUARE = (THIRD, 3.0)
+QUARTERS = (0, 0.25, 0.5, 0.75, 1)
+FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
+
+
+def mean_roc(is_case: NDArray[np.bool_], scores: NDArray[Any], folds: NDArray[Any]) -> NDArray[np.float64]:
+    """Sensitivity at each of FALSE_POSITIVE_RATES, averaged over folds, as each fold's model has its own scale.
+
+    scikit-learn's `roc_curve` gives the same, but importing it would add a third to the report's run time.
+    """
+    curves = []
+    for fold in np.unique(folds):
+        cases, controls = (np.sort(scores[(folds == fold) & (is_case == side)]) for side in (True, False))
+        if len(cases) and len(controls):
+            cuts = np.r_[np.inf, np.unique(scores[folds == fold])[::-1]]
+            rates = [(len(side) - np.searchsorted(side, cuts)) / len(side) for side in (controls, cases)]
+            curves.append(np.interp(FALSE_POSITIVE_RATES + 1e-12, *rates))
+    if not curves:
+        raise NothingToPlot("no held-out scores of both classes")
+    return np.mean(curves, axis=0)
+
+
+@chart("ROC curve", "Held-out samples only, averaged over any folds. The diagonal is chance.")
+def roc(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], styles: Styles) -> pd.DataFrame:
+    """With two labels the second is the case; with more, each is set against the rest by its `score_<label>`."""
+    if predictions.empty:
+        raise NothingToPlot("no sample was scored")
+    folds = predictions.groupby(["repeat", "fold"]).ngroup() if "fold" in predictions else np.zeros(len(predictions))
+    columns = {labels[1]: "score"} if len(labels) == 2 else {label: f"score_{label}" for label in labels}
+    axes, curves = canvas.panel(*SQUARE), []
+    for label, column in columns.items():
+        curve = mean_roc((predictions["label"] == label).to_numpy(), predictions[column].to_numpy(), np.asarray(folds))
+        hover = f"{label}: sensitivity {curve[10]:.0%} at 95% specificity, {curve[20]:.0%} at 90%"
+        canvas.line(axes, np.r_[0, FALSE_POSITIVE_RATES], np.r_[0, curve], hover, styles[label].colour, linewidth=2)
+        curves.append(pd.DataFrame({"label": label, "specificity": 1 - FALSE_POSITIVE_RATES, "sensitivity": curve}))
+    axes.set(xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity", xlim=(-0.02, 1), ylim=(0, 1.02))
+    axes.set(xticks=QUARTERS, yticks=QUARTERS)
+    guide(axes)
+    if len(columns) > 1:
+        canvas.legend({f"{shorten(label, 14)} v. rest": styles[label] for label in columns}, axes, loc="lower right")
+    return pd.concat(curves)
+
+
+@chart("Calibration", "Samples binned by score. On the diagonal, scores can be read as risks at this cohort's case share.")
+def calibration(canvas: Canvas, calibrated: Mapping[str, Any] | None) -> pd.DataFrame:
+    if not calibrated or not calibrated["bins"]:
+        raise NothingToPlot("calibration needs held-out scores of two classes")
+    bins, axes = pd.DataFrame(calibrated["bins"]), canvas.panel(*SQUARE)
+    hover = [f"{row.samples} samples: predicted {row.predicted:.0%}, observed {row.observed:.0%}" for row in bins.itertuples()]
+    axes.plot(bins["predicted"], bins["observed"], color=BLUE)
+    canvas.points(axes, bins["predicted"], bins["observed"], hover, Style(BLUE), 36)
+    axes.set(xlabel="Predicted probability", ylabel="Observed share of cases", xlim=(-0.02, 1), ylim=(-0.02, 1.02))
+    axes.set(xticks=QUARTERS, yticks=QUARTERS)
+    guide(axes)
+    slope = "" if calibrated["slope"] is None else f", slope {calibrated['slope']:.2f}"
+    axes.text(1, 0.02, f"Brier {calibrated['brier']:.2f}{slope}", ha="right", va="bottom", size=8.5)
+    return bins
+
+
+@chart("Held-out scores", "Each sample's mean score from models that never saw it, with median and quartiles.")
+def scores(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], styles: Styles) -> pd.DataFrame:
+    """With more than two labels, a sample's score is that of its true class."""
+    if predictions.empty:
+        raise NothingToPlot("no sample was scored")
+    if len(labels) > 2:
+        predictions = predictions.assign(score=[row[f"score_{row['label']}"] for row in predictions.to_dict("records")])
+    means = predictions.groupby(["sample", "label"], sort=False, as_index=False)[["score"]].mean()
+    axes = canvas.panel(*SQUARE)
+    hover = [f"{row.sample}: {row.score:.2f}" for row in means.itertuples()]
+    canvas.strips(axes, means["score"], means["label"], labels, hover, means["label"], styles)
+    axes.set(ylabel="Score of the true class" if len(labels) > 2 else "Score", ylim=(-0.02, 1.02), yticks=QUARTERS)
+    return means
+
+
+@chart("Predicted against observed", "Each sample's mean prediction from models that never saw it.")
+def predicted(canvas: Canvas, predictions: pd.DataFrame, outcome: str) -> pd.DataFrame:
+    if predictions.empty:
+        raise NothingToPlot("no sample was scored")
+    means = predictions.astype({"label": float}).groupby("sample", sort=False, as_index=False)[["label", "score"]].mean()
+    axes = canvas.panel(*SQUARE)
+    hover = [f"{row.sample}: observed {row.label:.4g}, predicted {row.score:.4g}" for row in means.itertuples()]
+    canvas.points(axes, means["label"], means["score"], hover, Style(BLUE), 16)
+    axes.set(xlabel=f"Observed {shorten(outcome)}", ylabel=f"Predicted {shorten(outcome)}")
+    guide(axes)
+    return means
+
+
+@chart("Performance against panel size", "Nested estimates. Picking the best size from this plot overstates it.")
+def auc_by_size(canvas: Canvas, by_size: Sequence[Mapping[str, Any]] | None, measure: str) -> pd.DataFrame:
+    table = pd.DataFrame(by_size or [], columns=["size", "auc"]).dropna()
+    if table.empty:
+        raise NothingToPlot("no panel was evaluated")
+    axes = canvas.panel(*SQUARE)
+    axes.plot(table["size"], table["auc"], color=BLUE)
+    hover = [f"At most {size} markers: {auc:.3f}" for size, auc in table.itertuples(index=False)]
+    canvas.points(axes, table["size"], table["auc"], hover, Style(BLUE), 28)
+    axes.set(xlabel="Most markers allowed", ylabel=measure, ylim=(min(0.45, table["auc"].min() - 0.05), 1.01))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    guide(axes, y=0.5)
+    return table
+
+
+def _checks(performance: Mapping[str, Any]) -> list[tuple[str, float | None, Sequence[float] | None]]:
+    def estimate(name: str, found: Mapping[str, Any] | None, key: str = "auc") -> tuple[str, Any, Any]:
+        return name, (found or {}).get(key), (found or {}).get("interval")
+
+    variables = (performance["confounding"] or {}).get("variables") or []
+    baselines = performance.get("baselines") or {}
+    return [
+        ("The panel", performance["auc"], performance["auc_interval"]),
+        *(estimate(f"Matched on {variable['name']}", variable["matched"]) for variable in variables),
+        estimate("Each batch left out in turn", performance["leave_one_batch_out"]),
+        estimate("Normalised as qPCR would be", performance["qpcr"]),
+        estimate("The panel with covariates", performance["covariate_gain"], "combined_auc"),
+        estimate("Covariates alone", performance["covariate_gain"], "covariates_auc"),
+        *((f"Baseline: {name.replace('_', ' ').replace('pca', 'PCA')}", auc, None) for name, auc in baselines.items()),
+        ("Technical variables alone", performance["technical_auc"], None),
+    ]
+
+
+@chart(
+    "Does the signal hold up?",
+    "A true signal survives when only samples alike in batch, depth or quality are compared, and technical variables "
+    "alone stay near 0.5. Bars are 95% intervals.",
+)
+def robustness(canvas: Canvas, performance: Mapping[str, Any], measure: str) -> pd.DataFrame:
+    rows = [(name, auc, *(interval or (np.nan, np.nan))) for name, auc, interval in _checks(performance) if auc is not None]
+    if not rows:
+        raise NothingToPlot("no panel was evaluated")
+    table = pd.DataFrame(rows, columns=["check", "auc", "low", "high"]).astype({"low": float, "high": float})
+    axes = canvas.panel(HALF, 0.7 + 0.24 * len(table))
+    for place, (name, auc, low, high) in enumerate(table.itertuples(index=False)):
+        colour = INK if name == "The panel" else GREY if name.endswith("alone") or name.startswith("Baseline") else BLUE
+        axes.plot([low, high], [place, place], color=colour, solid_capstyle="butt")
+        hover = f"{name}: {auc:.3f}" + ("" if np.isnan(low) else f" ({low:.2f} to {high:.2f})")
+        canvas.points(axes, [auc], [place], [hover], Style(colour), 34)
+        axes.text(1.03, place, f"{auc:.2f}", va="center", size=8.5, transform=axes.get_yaxis_transform())
+    axes.set(xlabel=measure, xlim=(min(0.4, np.nanmin(table[["auc", "low"]]) - 0.03), 1))
+    name_rows(axes, list(table["check"]))
+    guide(axes, x=0.5)
+    return table
+
+
+@chart("Permutation test", "The whole analysis repeated on labels shuffled within batches; the line is the real result.")
+def permutations(canvas: Canvas, permutation: Mapping[str, Any], observed: float, measure: str) -> pd.DataFrame:
+    table = pd.DataFrame({"null_auc": permutation["null_aucs"]}).dropna()
+    counts, edges = np.histogram(table["null_auc"], np.linspace(0, 1, 41))
+    axes = canvas.panel(*SQUARE)
+    hover = [f"{count} shuffles from {edge:.3f}" for count, edge in zip(counts, edges, strict=False)]
+    canvas.rectangles(axes, (edges[:-1], edges[1:]), (0, counts), PALE, hover)
+    top = max(counts.max(), 1) * 1.1
+    canvas.line(axes, [observed] * 2, [0, top], f"Real labels: {observed:.3f}", INK)
+    axes.set(xlabel=measure, ylabel="Shuffles", xlim=(0, 1), ylim=(0, top), title=f"p = {permutation['p_value']:.2g}")
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    return table

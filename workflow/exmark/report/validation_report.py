@@ -1,0 +1,42 @@
+"""The page for an external validation."""
+
+from pathlib import Path
+
+from exmark.model.validation import Validation
+from exmark.report import score_charts
+from exmark.report.blocks import Figure, Section, Verdict
+from exmark.report.page import write_page
+from exmark.report.style import styles_for
+from exmark.report.verdicts import MEASURES
+
+SHARES = {
+    "sensitivity": "of cases called, at the locked threshold",
+    "specificity": "of controls cleared, at the locked threshold",
+    "balanced_accuracy": "balanced accuracy",
+}
+
+
+def _verdict(validation: Validation) -> Verdict:
+    found = validation.figures
+    outcome, tone = ("Confirmed", "good") if found["verdict"] == "confirmed" else ("Not confirmed", "neutral")
+    if tone == "good" and found["warnings"]:
+        outcome, tone = "Confirmed, with cautions", "doubtful"
+    figures = [Figure(f"{found['auc']:.2f}", f"{MEASURES[found['kind']]} in this cohort")]
+    figures += [Figure(f"{found[key]:.0%}", meaning) for key, meaning in SHARES.items() if key in found]
+    sizes = ", ".join(f"{label} (n = {count})" for label, count in found["samples"].items())
+    return Verdict(found["contrast"], sizes, outcome, tone, found["summary"], figures, found["warnings"])
+
+
+def write_validation_report(
+    path: Path, figures: Path, figures_link: str, validation: Validation, labels: list[str]
+) -> None:
+    found, table, styles = validation.figures, validation.labelled, styles_for(labels)
+    if found["kind"] == "continuous":
+        charts = [score_charts.predicted(table, labels[0])]
+    else:
+        charts = [score_charts.roc(table, labels, styles), score_charts.scores(table, labels, styles)]
+    if found["kind"] == "binary":
+        charts.append(score_charts.calibration(found["calibration"]))
+    sections = [Section("Verdict", [_verdict(validation)]), Section("Scores", charts)]
+    subtitle = f"A locked panel of {len(found['panel'])} markers, on {len(table)} samples that it never saw"
+    write_page(path, figures, "External validation", subtitle, sections, figures_link)

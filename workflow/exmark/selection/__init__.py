@@ -1,0 +1,1 @@
+"""Resampled feature selection, its consensus, and the classifier refitted on the panel."""

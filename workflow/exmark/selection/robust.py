@@ -1,0 +1,191 @@
+"""Robust selection: the features that selectors pick again and again as the samples change."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, ClassVar, Literal, Self, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from exmark.config.selection import DEFAULT_SELECTOR, DUPLICATE_CORRELATION, Resampling
+from exmark.errors import UserError
+from exmark.methods import SELECTORS, build
+from exmark.selection.base import Indices, Problem, Ranker, RelatedTask, encode_target, new_values, training_problem
+from exmark.selection.consensus import Consensus, tally
+from exmark.selection.decoys import against_decoys
+from exmark.selection.families.sharing import Constraints, whole_number
+from exmark.selection.redundancy import stand_ins
+from exmark.selection.sizing import smallest_good_size
+
+
+@dataclass(eq=False, repr=False)
+class RobustSelector(SelectorMixin, BaseEstimator):
+    """Keeps at most `size` features, each picked in more than `recurrence` of the resamples.
+
+    `X` is scaled, samples by features; `y` holds classes (the lowest is the control) or a continuous outcome.
+
+    `selector` is a name, a mapping such as `{"method": "logistic", "eliminate": 0.5}`, a `Ranker`, or a list of these.
+    `duplicate_correlation="auto"` merges near-duplicates unless one published selector runs alone. `prior` names known
+    markers, or gives their columns. `annotate` adds `stand_ins_` and `annotations_`, and `decoys` adds
+    `false_discovery_`. The other parameters are the config's `selection` keys.
+
+    After `fit`, `panel_` holds the chosen columns, best first, and may be empty; `frequency_` holds each feature's
+    share of the resamples, averaged over `selector_frequency_`; and `size_` is the size that was applied.
+    """
+
+    selector: Any = DEFAULT_SELECTOR
+    size: int | Literal["auto"] = 10
+    resamples: int = 100
+    random_state: Any = 0
+    max_size: int = 20
+    resampling: Resampling = "jackknife"
+    leave_out: float = 0.1
+    recurrence: float = 0.5
+    duplicate_correlation: float | Literal["auto"] | None = "auto"
+    upregulated_only: bool = False
+    prior: Sequence[str | int] = ()
+    annotate: bool = False
+    decoys: bool = False
+
+    stored: ClassVar[tuple[str, ...]] = ("panel_",)
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "related": True}
+    _parameter_constraints: ClassVar[Constraints] = {
+        "selector": [str, Mapping, Ranker, list, tuple],
+        "size": [whole_number(1), StrOptions({"auto"})],
+        "resamples": [whole_number(1)],
+        "random_state": ["random_state"],
+        "max_size": [whole_number(1)],
+        "resampling": [StrOptions(set(get_args(Resampling)))],
+        "leave_out": [Interval(Real, 0, 0.5, closed="right")],
+        "recurrence": [Interval(Real, 0, 1, closed="left")],
+        "duplicate_correlation": [Interval(Real, 0, 1, closed="right"), StrOptions({"auto"}), None],
+        "upregulated_only": ["boolean"],
+        "prior": ["array-like"],
+        "annotate": ["boolean"],
+        "decoys": ["boolean"],
+    }
+
+    def fit(self, X: Any, y: Any, groups: Any = None, related: Sequence[RelatedTask] | None = None) -> Self:
+        """`groups` names each sample's subject; a subject is left out of a resample whole or not at all."""
+        self._validate_params()
+        problem = training_problem(self, X, y, groups)
+        problem = replace(problem, related=[self._aligned(task) for task in related or ()])
+        consensus = self._consensus(problem)
+        size = smallest_good_size(consensus, problem, self.max_size) if self.size == "auto" else self.size
+        largest = max(size, self.max_size)
+        votes = consensus.votes(problem, size, largest)
+        counted = tally(votes, size, self.resamples, self.n_features_in_)
+
+        self.size_ = size
+        self.panels_ = consensus.panels(problem, votes, largest)
+        self.panel_ = self.panels_[size - 1]
+        self.frequency_, self.selector_frequency_ = counted.frequency, counted.selector_frequency
+        self.stand_ins_ = stand_ins(problem, self.panel_) if self.annotate else {}
+        self.annotations_ = consensus.annotations(problem, size) if self.annotate else {}
+        self.false_discovery_ = None
+        if self.decoys and len(self.panel_):
+            found = against_decoys(consensus, problem, self.panel_)
+            self.false_discovery_ = {"expected_false": found.expected_false, "rate": found.rate}
+            self.annotations_["outranked_by_decoy"] = found.outranked
+        return self
+
+    def panel_at(self, size: int) -> Indices:
+        """The panel that the same votes give for another size, up to `max_size`."""
+        check_is_fitted(self)
+        if not 1 <= size <= len(self.panels_):
+            raise ValueError(f"Panels were kept for sizes 1 to {len(self.panels_)}; raise max_size to get {size}.")
+        return self.panels_[size - 1]
+
+    def transform(self, X: Any) -> Any:
+        """The panel's columns, in the matrix's order. A DataFrame stays one, and an empty panel is no error."""
+        values, columns = new_values(self, X), self.get_support(indices=True)
+        return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else values[:, columns]
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.panel_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def _consensus(self, problem: Problem) -> Consensus:
+        rankers = named_rankers(self.selector)
+        if len(np.unique(problem.y)) < 2:
+            raise ValueError("Selection needs at least two classes, but y holds one class.")
+        kind = "continuous" if problem.continuous else "multiclass" if problem.y.max() > 1 else "binary"
+        for name, ranker in rankers.items():
+            if reason := unsuited(name, ranker, kind):
+                raise UserError(reason)
+        correlation = self.duplicate_correlation
+        if correlation == "auto":
+            correlation = DUPLICATE_CORRELATION if len(rankers) > 1 or DEFAULT_SELECTOR in rankers else None
+        seed = self.random_state
+        return Consensus(
+            rankers,
+            self.resamples,
+            self.resampling,
+            self.leave_out,
+            self.recurrence,
+            correlation,
+            self.upregulated_only,
+            self._prior_columns(),
+            int(seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)),
+        )
+
+    def _prior_columns(self) -> Indices:
+        columns = [marker for marker in self.prior if not isinstance(marker, str)]
+        if wanted := {marker.casefold() for marker in self.prior if isinstance(marker, str)}:
+            found = set()
+            for column, feature in enumerate(getattr(self, "feature_names_in_", ())):
+                if matches := wanted.intersection([feature.casefold(), *feature.casefold().split("|")]):
+                    columns.append(column)
+                    found |= matches
+            if absent := ", ".join(sorted(wanted - found)):
+                logging.getLogger(__name__).warning("Known markers that are absent or too rare to use: %s", absent)
+        return np.unique(np.array(columns, dtype=np.intp))
+
+    def _aligned(self, task: RelatedTask) -> RelatedTask:
+        """The task with this matrix's columns. A feature that it lacks is 0, which favours nothing."""
+        X = task.X
+        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
+            X = X.reindex(columns=self.feature_names_in_, fill_value=0.0)
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError("A related task needs the same columns as X, unless both are DataFrames.")
+        subjects = None if task.subjects is None else np.asarray(task.subjects)
+        return RelatedTask(np.asarray(X, dtype=float), encode_target(np.asarray(task.y)), subjects)
+
+
+def named_rankers(selector: Any) -> dict[str, Ranker]:
+    """A selector that is given twice, with other options, is numbered: `mrmr`, `mrmr_2`."""
+    rankers: dict[str, Ranker] = {}
+    for entry in selector if isinstance(selector, list | tuple) else [selector]:
+        if isinstance(entry, Ranker):
+            method, ranker = type(entry).__name__.lower(), entry
+        else:
+            options = {"method": entry} if isinstance(entry, str) else dict(entry)
+            method = options.pop("method", "")
+            ranker = build(SELECTORS, method, **options)
+        names = (method if number == 1 else f"{method}_{number}" for number in range(1, len(rankers) + 2))
+        rankers[next(name for name in names if name not in rankers)] = ranker
+    if not rankers:
+        raise ValueError("Name at least one selector.")
+    return rankers
+
+
+def unsuited(name: str, ranker: Ranker, kind: str) -> str | None:
+    """Why a selector cannot take a `binary`, `multiclass` or `continuous` outcome, if it cannot."""
+    if kind == "continuous" and not ranker.supports_continuous:
+        return f"Selector {name!r} needs classes, not a continuous outcome; {DEFAULT_SELECTOR!r} takes either."
+    if kind == "multiclass" and not ranker.supports_multiclass:
+        return f"Selector {name!r} cannot take more than two classes; {DEFAULT_SELECTOR!r} can."
+    return None

@@ -1,0 +1,1 @@
+"""Simulated cohorts with planted markers, for the example, the tests and the benchmarks."""

@@ -1,0 +1,122 @@
+"""Match headings and sample IDs that people and other programs have respelt."""
+
+import difflib
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+FILE_ENDING = re.compile(
+    r"([._](fastq|fq|fasta|fa|bam|sam|cram|gz|bz2|txt|tsv|csv|tab|sorted|sort|trimmed|collapsed"
+    r"|dedup|markdup|mature|hairpin|counts?)|[._]?Aligned(\.sortedByCoord)?\.out){1,8}$",
+    re.IGNORECASE,
+)
+SEQUENCER_ENDING = re.compile(r"(_S\d+)?(_L\d{3})?(_R1(_001)?)?$")
+MAX_NAME_CHARACTERS = 500
+MOST_LISTED = 10
+
+
+def heading_key(heading: str) -> str:
+    """A heading without its case, spaces and punctuation: `Sample ID` is `sample_id`."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
+
+
+def spelling_key(label: str) -> str:
+    """A name without its letter case and surplus spaces."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def without_file_parts(name: str) -> str:
+    """`bam/P1.sorted.bam` is `P1`. A slash in a name with no file ending is left alone."""
+    stem = FILE_ENDING.sub("", name)
+    return re.split(r"[/\\]", stem)[-1] if stem != name else name
+
+
+def listed(names: Iterable[str]) -> str:
+    """The first few of `names`, for a message."""
+    names = list(names)
+    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
+    return ", ".join(name[:MAX_NAME_CHARACTERS] for name in names[:MOST_LISTED]) + more
+
+
+def with_nearest(missing: Sequence[str], candidates: Iterable[str]) -> str:
+    """List names that were not found, each with the candidate that it is most like."""
+    pool = [name for name in candidates if 0 < len(name) <= MAX_NAME_CHARACTERS][:10_000]
+    described = []
+    for name in missing[:MOST_LISTED]:
+        nearest = difflib.get_close_matches(name[:MAX_NAME_CHARACTERS], pool, n=1, cutoff=0.4)
+        described.append(repr(name) + (f" (nearest: {nearest[0]!r})" if nearest else ""))
+    return listed([*described, *missing[MOST_LISTED:]])
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Where each wanted ID is among the names found; IDs that fit several are kept apart."""
+
+    positions: dict[str, int]
+    ambiguous: dict[str, list[int]]
+
+    def __len__(self) -> int:
+        return len(self.positions) + len(self.ambiguous)
+
+
+def match_ids(wanted: Sequence[str], found: Sequence[str]) -> Matches:
+    """Pair IDs one to one, exact spellings first, then ever looser ones among those left.
+
+    Loose rules change one side only, so `A-1` finds R's `A.1` but never `A+1`, and `P1` finds
+    `P1_S7` but `P1_S6` does not.
+    """
+    matches = Matches({}, {})
+    free = {at: name for at, name in enumerate(found) if 0 < len(name) <= MAX_NAME_CHARACTERS}
+    left = list(wanted)
+    for spell_wanted, spell_found in RULES:
+        if not left:
+            break
+        places, claims = defaultdict(list), defaultdict(list)
+        for at, name in free.items():
+            places[spell_found(name)].append(at)
+        for name in left:
+            claims[spell_wanted(name)].append(name)
+        for key in claims.keys() & places.keys():
+            if len(claims[key]) == len(places[key]) == 1:
+                matches.positions[claims[key][0]] = places[key][0]
+                del free[places[key][0]]
+            else:
+                matches.ambiguous.update(dict.fromkeys(claims[key], places[key]))
+        left = [name for name in left if name not in matches.positions]
+        left = [name for name in left if name not in matches.ambiguous]
+    return matches
+
+
+def _stem(name: str) -> str:
+    return spelling_key(without_file_parts(name))
+
+
+def _library(name: str) -> str:
+    return spelling_key(SEQUENCER_ENDING.sub("", without_file_parts(name), count=1))
+
+
+def _as_r_names_it(name: str) -> str:
+    """R's make.names, which read.table applies to every header."""
+    name = _stem(name)
+    return ("" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "x") + re.sub(r"[^\w.]", ".", name)
+
+
+def _as_a_spreadsheet_shows_it(name: str) -> str:
+    number = re.fullmatch(r"0*(\d+?)(\.0)?", name)
+    return number[1] if number else name
+
+
+_ONE_SIDED = (
+    (_as_r_names_it, _stem),
+    (_stem, _library),
+    (_as_r_names_it, _library),
+    (_as_a_spreadsheet_shows_it, str),
+)
+RULES: tuple[tuple[Callable[[str], str], Callable[[str], str]], ...] = (
+    (str, str),
+    (spelling_key, spelling_key),
+    (_stem, _stem),
+    *(rule for one, other in _ONE_SIDED for rule in ((one, other), (other, one))),
+)

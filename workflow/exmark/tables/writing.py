@@ -1,0 +1,57 @@
+"""Write results as tab-separated text and JSON. Names are kept exactly; a missing number is empty."""
+
+from __future__ import annotations
+
+import csv
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Write rows under a header, with numbers to 12 significant digits."""
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(map(_cell, row) for row in rows)
+
+
+def write_frame(path: Path, frame: pd.DataFrame) -> None:
+    """Write a data frame. Its index comes first, unless it is unnamed row numbers."""
+    with_index = any(frame.index.names) or frame.index.dtype.kind != "i"
+    header = [name or "" for name in frame.index.names] if with_index else []
+    rows = frame.itertuples(index=with_index, name=None)
+    if with_index and frame.index.nlevels > 1:
+        rows = ((*labels, *values) for labels, *values in rows)
+    write_table(path, [*map(str, header), *map(str, frame.columns)], rows)
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Write strict JSON: NaN and infinity become null, NumPy values plain ones."""
+    text = json.dumps(plain(value), indent=2, ensure_ascii=False, allow_nan=False)
+    Path(path).write_text(text + "\n", encoding="utf-8")
+
+
+def _cell(value: Any) -> Any:
+    if hasattr(value, "item"):
+        value = value.item()
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value + 0.0:.12g}"  # adding zero turns -0 into 0
+    return value
+
+
+def plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
