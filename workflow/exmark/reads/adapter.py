@@ -12,6 +12,7 @@ from cutadapt.align import Aligner, EndSkip
 from numba import njit
 from numpy.typing import NDArray
 
+from exmark.kernels import kernel
 from exmark.reads.simd import WIDTH, equal_mask, lowest_bit
 from exmark.reads.tally import Tally
 
@@ -20,7 +21,7 @@ REMEMBERED = 500_000
 _THREE_PRIME = EndSkip.QUERY_START | EndSkip.QUERY_STOP | EndSkip.REFERENCE_END
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _first_trace(
     text: NDArray[np.uint8], start: int, end: int, adapter: NDArray[np.uint8], pieces: NDArray[np.int64]
 ) -> tuple[int, bool]:
@@ -41,7 +42,7 @@ def _first_trace(
     return end, False
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _by_edit_distance(
     text: NDArray[np.uint8], start: int, end: int, masks: NDArray[np.int64], allowed: NDArray[np.int64]
 ) -> int:
@@ -75,7 +76,7 @@ def _by_edit_distance(
     return end - exact if exact else ABSENT
 
 
-@njit(cache=True)
+@kernel
 def _screen(
     text: NDArray[np.uint8],
     starts: NDArray[np.int64],

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from exmark.config.reads import MAX_READ_LENGTH
 from exmark.errors import UserError
+from exmark.kernels import kernel
 from exmark.reads.files import MAX_LINE_LENGTH, first_lines, line_too_long, open_reads, truncated
 from exmark.reads.simd import PADDING, WIDTH, equal_mask, lowest_bit
 
@@ -58,7 +59,7 @@ class Batch:
     weights: NDArray[np.int64]
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _line_end(text: NDArray[np.uint8], position: int, stop: int) -> int:
     while position < stop:
         mask = equal_mask(text, position, NEWLINE)
@@ -68,7 +69,7 @@ def _line_end(text: NDArray[np.uint8], position: int, stop: int) -> int:
     return stop
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _end_of_bases(text: NDArray[np.uint8], position: int) -> int:
     """The first byte that is not one of ACGTN."""
     step = WIDTH
@@ -79,7 +80,7 @@ def _end_of_bases(text: NDArray[np.uint8], position: int) -> int:
     return position
 
 
-@njit(cache=True)
+@kernel
 def _find_records(text: NDArray[np.uint8], stop: int, spans: NDArray[np.int64]) -> tuple[int, int, int, int]:
     """Fill `spans` with each whole record's header, start, end and qualities.
 

@@ -16,9 +16,12 @@ PADDING = 256
 intrinsic = cast(Callable[[Any], Callable[..., int]], extending.intrinsic)
 
 
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.gep(context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]])
+
+
 def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer()), align=1)
+    return builder.load(builder.bitcast(_address(context, builder, signature, arguments), kind.as_pointer()), align=1)
 
 
 @intrinsic
@@ -53,3 +56,20 @@ def lowest_bit(typing: Any, mask: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start fetching an element that will be needed soon."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        byte_pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte_pointer, flag, flag, flag])
+        address = builder.bitcast(_address(context, builder, signature, arguments), byte_pointer)
+        # For reading, into every cache level, as data.
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], kind), [address, *map(flag, (0, 3, 1))]
+        )
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), generate

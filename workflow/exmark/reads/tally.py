@@ -4,21 +4,22 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from exmark.kernels import kernel
 from exmark.reads.inserts import Inserts
-from exmark.reads.simd import PADDING, load_word
+from exmark.reads.simd import PADDING, load_word, prefetch
 
 _MIXER = 0x2545F4914F6CDD1D
 _LOW_HALF = (1 << 32) - 1
 _ORDERED_BASES = 15
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _word(text: NDArray[np.uint8], position: int, end: int) -> int:
     """Up to eight bytes, without those from `end` on."""
     return load_word(text, position) << (8 * max(0, position + 8 - end))
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _hash(text: NDArray[np.uint8], start: int, end: int) -> int:
     """32 bits."""
     mixed = end - start
@@ -28,7 +29,7 @@ def _hash(text: NDArray[np.uint8], start: int, end: int) -> int:
     return ((mixed * _MIXER) >> 32) & _LOW_HALF
 
 
-@njit(cache=True)
+@kernel
 def _add(
     text: NDArray[np.uint8],
     starts: NDArray[np.int64],
@@ -46,6 +47,7 @@ def _add(
     numbers = np.empty(len(starts), np.int64)
     for read in range(len(starts)):
         hashes[read] = _hash(text, starts[read], ends[read])
+        prefetch(slots, hashes[read] & last_slot)
     for read in range(len(starts)):
         start, length = starts[read], ends[read] - starts[read]
         slot = hashes[read] & last_slot
@@ -72,7 +74,7 @@ def _add(
     return numbers, size
 
 
-@njit(cache=True)
+@kernel
 def _spread(slots: NDArray[np.int64], wider: NDArray[np.int64]) -> None:
     last_slot = len(wider) - 1
     for entry in slots:
@@ -83,7 +85,7 @@ def _spread(slots: NDArray[np.int64], wider: NDArray[np.int64]) -> None:
             wider[slot] = entry
 
 
-@njit(cache=True)
+@kernel
 def _sort_keys(bases: NDArray[np.uint8], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
     """The first bases, so that similar sequences are matched one after another, then the hash."""
     keys = np.empty(len(offsets) - 1, np.int64)
@@ -95,7 +97,7 @@ def _sort_keys(bases: NDArray[np.uint8], offsets: NDArray[np.int64]) -> NDArray[
     return keys
 
 
-@njit(cache=True)
+@kernel
 def _gather(bases: NDArray[np.uint8], starts: NDArray[np.int64], offsets: NDArray[np.int64]) -> NDArray[np.uint8]:
     gathered = np.empty(offsets[-1], np.uint8)
     for number in range(len(starts)):

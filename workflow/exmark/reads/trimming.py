@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from exmark.config.kits import Layout
 from exmark.config.reads import ReadsSettings
+from exmark.kernels import kernel
 from exmark.reads.adapter import ABSENT, AdapterFinder
 from exmark.reads.parsing import Batch, G, N
 
@@ -32,7 +33,7 @@ class Trimmed:
     with_adapter: int
 
 
-@njit(cache=True)
+@kernel
 def _quality_ends(
     text: NDArray[np.uint8], starts: NDArray[np.int64], ends: NDArray[np.int64], qualities: NDArray[np.int64], bar: int
 ) -> NDArray[np.int64]:
@@ -49,7 +50,7 @@ def _quality_ends(
     return good_ends
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _without_poly_g(text: NDArray[np.uint8], start: int, end: int) -> int:
     run_start = end
     while run_start > start and text[run_start - 1] == G:
@@ -57,7 +58,7 @@ def _without_poly_g(text: NDArray[np.uint8], start: int, end: int) -> int:
     return run_start if end - run_start >= MIN_POLY_G else end
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _read_umi(text: NDArray[np.uint8], anchors: tuple[int, int, int], end: int, places: NDArray[np.int64]) -> int:
     """The UMI in 32 bits, or -1 if a base is uncalled or missing."""
     code = 0
@@ -70,7 +71,7 @@ def _read_umi(text: NDArray[np.uint8], anchors: tuple[int, int, int], end: int, 
     return (code ^ (code >> 32) * 0x9E3779B1) & 0xFFFFFFFF
 
 
-@njit(cache=True)
+@kernel
 def _cut(
     text: NDArray[np.uint8],
     reads: tuple[NDArray[np.int64], ...],

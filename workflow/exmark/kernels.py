@@ -1,0 +1,27 @@
+"""numba kernels for short jobs.
+
+Before loading cached code, numba imports its whole compiler and SciPy's BLAS. That takes as long as decompressing a
+library, and only compiling needs it, so this cache leaves it to the compiler.
+"""
+
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime.nrt import rtsys
+
+Function = TypeVar("Function")
+
+
+class _QuickCache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
+def kernel(function: Function) -> Function:
+    """As `njit(cache=True)`, for functions that call no linear algebra."""
+    compiled: Any = njit(cast(Any, function))
+    compiled._cache = _QuickCache(function)
+    return compiled
