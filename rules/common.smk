@@ -1,6 +1,10 @@
 # The checked config and sheet, and the names that every rule file uses.
 
+import gc
 from pathlib import Path
+
+# Planning makes many objects and little garbage.
+gc.set_threshold(200_000)
 
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version

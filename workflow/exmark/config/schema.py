@@ -42,7 +42,8 @@ class PredictSettings(Section):
         "shift from its own samples, which needs a class mix like the training set's.",
     )
     absent_is_zero: bool = Field(
-        False, description="Take a feature that `counts` lacks as having no reads. By default a missing marker stops the run."
+        False,
+        description="Take a feature that `counts` lacks as having no reads. By default a missing marker stops the run.",
     )
 
 

@@ -1,6 +1,7 @@
 """The frame around every script: settings, logging, clear errors, and outputs that appear whole or not at all."""
 
 import errno
+import gc
 import json
 import logging
 import os
@@ -17,6 +18,9 @@ from exmark.errors import UserError, as_message, exit_with
 from exmark.staging import staged
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+# Collecting garbage while libraries load and at exit is a third of a short job, so scripts import this module first.
+gc.set_threshold(200_000)
 
 
 @dataclass(frozen=True)
@@ -68,3 +72,4 @@ def job(rule: Any) -> Iterator[Task]:
         if user_error:
             exit_with(user_error)
         raise
+    gc.freeze()

@@ -59,4 +59,4 @@ class LockedModel:
 
     def scores(self, logs: pd.DataFrame, batches: Any = None) -> Floats:
         scaled = self.steps["scale"].transform(self.steps["batch"].transform(logs, batch=batches))
-        return scores_of(self.steps["classify"], scaled.loc[:, scaled.columns.isin(self.markers)].to_numpy())
+        return scores_of(self.steps["classify"], scaled.loc[:, scaled.columns.isin(self.markers)])

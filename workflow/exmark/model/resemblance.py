@@ -12,7 +12,8 @@ from exmark.preprocessing.base import Floats
 from exmark.tables.names import listed
 
 SMALLEST_COHORT = 5  # fewer samples have no distribution to speak of
-DISTANCE_SLACK = 1.25
+SAMPLE_SLACK = 1.25
+COHORT_SLACK = 1.05
 DEPTH_SLACK = 0.5
 
 
@@ -41,7 +42,7 @@ class TrainingSummary:
     @classmethod
     def of(cls, counts: pd.DataFrame, logs: pd.DataFrame, markers: list[str]) -> Self:
         profile = logs.to_numpy().mean(axis=0)
-        distances = _distances(logs, profile)
+        distances = _distances(logs, profile) * len(logs) / (len(logs) - 1)  # as if each were left out
         return cls(
             mean_counts=counts.to_numpy().mean(axis=0).tolist(),
             log_profile=profile.tolist(),
@@ -54,14 +55,14 @@ class TrainingSummary:
 
     def departures(self, counts: pd.DataFrame, logs: pd.DataFrame, *, are_counts: bool) -> Iterator[str]:
         distances = _distances(logs, np.array(self.log_profile))
-        if unlike := list(logs.index[distances > DISTANCE_SLACK * self.greatest_distance]):
+        if unlike := list(logs.index[distances > SAMPLE_SLACK * self.greatest_distance]):
             yield f"These samples are unlike any training sample, so their scores are unreliable: {listed(unlike)}."
         shallow = list(counts.index[counts.to_numpy().sum(axis=1) < DEPTH_SLACK * self.least_depth])
         if are_counts and shallow:
             yield f"These samples have under half the reads of the shallowest training sample: {listed(shallow)}."
         if len(logs) < SMALLEST_COHORT:
             return
-        if np.median(distances) > self.usual_distance:
+        if np.median(distances) > COHORT_SLACK * self.usual_distance:
             yield (
                 "The cohort's distribution is shifted: its typical sample is further from the training average than "
                 "nine in ten training samples were. Ranks may hold where the threshold does not."

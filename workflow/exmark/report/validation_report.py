@@ -34,9 +34,11 @@ def write_validation_report(
     if found["kind"] == "continuous":
         charts = [score_charts.predicted(table, labels[0])]
     else:
-        charts = [score_charts.roc(table, labels, styles), score_charts.scores(table, labels, styles)]
+        charts = [score_charts.roc(table, labels, styles)]
     if found["kind"] == "binary":
         charts.append(score_charts.calibration(found["calibration"]))
+    if found["kind"] != "continuous":
+        charts.append(score_charts.scores(table, labels, styles))
     sections = [Section("Verdict", [_verdict(validation)]), Section("Scores", charts)]
     subtitle = f"A locked panel of {len(found['panel'])} markers, on {len(table)} samples that it never saw"
     write_page(path, figures, "External validation", subtitle, sections, figures_link)

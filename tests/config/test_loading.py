@@ -1,0 +1,89 @@
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from exmark.cli import main
+from exmark.config.loading import parse_config, read_config_file
+from exmark.config.schema import Config
+from exmark.errors import UserError
+from exmark.simulation.counts import simulate_counts
+
+BASE = {"samples": "s.tsv", "counts": "c.tsv"}
+
+
+def from_text(tmp_path, text):
+    """As the workflow loads it: Snakemake's reading of the file, corrected by ours."""
+    path = tmp_path / "config.yaml"
+    path.write_text(yaml.safe_dump(BASE) + text)
+    return parse_config(yaml.safe_load(path.read_text()), [path])
+
+
+@pytest.mark.parametrize("label", ["010", "no", "ON", "1.10", "1_000", "0x1F", "7", "2024-01-05", "NA"])
+def test_labels_stay_as_typed(tmp_path, label):
+    config = from_text(tmp_path, f"contrasts:\n  {label}: {{case: [{label}], control: other}}")
+    assert list(config.contrasts) == [label]
+    assert config.contrasts[label].case == (label,)
+
+
+def test_yes_and_no_still_switch_settings(tmp_path):
+    assert from_text(tmp_path, "evaluation: {leave_one_batch_out: no}").evaluation.leave_one_batch_out is False
+
+
+def test_a_repeated_key_is_refused(tmp_path):
+    with pytest.raises(UserError, match="line 4: 'selection' is given twice"):
+        from_text(tmp_path, "selection: {size: 3}\nselection: {resamples: 20}")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"normalisation": "tmm"}, "Did you mean 'normalization'"),
+        ({"contrasts": {"a": {"case": "x", "contrl": "y"}}}, "'contrasts.a.contrl'. Did you mean 'control'"),
+        ({"normalization": "tmn"}, "Did you mean 'tmm'"),
+        ({"reference": "r"}, "exactly one of"),
+        ({"seed": "many"}, "at 'seed'.*not 'many'"),
+        ({"contrasts": {"../up": {"case": "x", "control": "y"}}}, "names a folder"),
+        ({"contrasts": {"QC": {"case": "x", "control": "y"}}}, "another name"),
+    ],
+)
+def test_mistakes_are_named(change, message):
+    with pytest.raises(UserError, match=message):
+        parse_config(BASE | change)
+
+
+def test_the_effective_config_loads_as_itself():
+    config = parse_config(BASE | {"selection": {"preset": "exseek"}, "contrasts": {"a": {"case": 1, "control": 2}}})
+    assert parse_config(config.model_dump(mode="json")).model_dump() == config.model_dump()
+
+
+KEYS = st.sampled_from([*Config.model_fields, "size", "method", "case", "selector", "preset", "kit", "order", 1])
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4)
+
+
+@settings(max_examples=400)
+@given(st.dictionaries(KEYS, st.recursive(SCALARS, lambda v: st.lists(v) | st.dictionaries(KEYS, v), max_leaves=4)))
+def test_any_config_loads_or_gets_a_message(change):
+    try:
+        outcome = parse_config(BASE | change)
+    except UserError as error:
+        outcome = str(error)
+    assert isinstance(outcome, Config) or "config" in outcome
+
+
+def test_broken_yaml_names_its_line(tmp_path):
+    (tmp_path / "c.yaml").write_text("samples: a\n\tcounts: b\n")
+    with pytest.raises(UserError, match="line 2"):
+        read_config_file(tmp_path / "c.yaml")
+
+
+def test_check_lists_every_problem_at_once(tmp_path, monkeypatch, capsys):
+    simulate_counts(12, 20).write(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    contrasts = {"x": {"case": "cancr", "control": "healthy"}}
+    config = {"samples": "samples.tsv", "counts": "absent.tsv", "contrasts": contrasts, "covariates": ["age"]}
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    with pytest.raises(SystemExit):
+        main(["check"])
+    printed = capsys.readouterr().err
+    assert all(word in printed for word in ("absent.tsv", "cancr", "'age'"))

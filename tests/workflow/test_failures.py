@@ -1,0 +1,59 @@
+import subprocess
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"counts": "absent.tsv"}, "absent.tsv"),
+        ({"samples": "absent.tsv"}, "absent.tsv"),
+        ({"contrasts": {"x": {"case": "cancr", "control": "healthy"}}}, "'cancer'"),
+        ({"selection": {"sise": 3}}, "Did you mean 'size'?"),
+        ({"output": "counts.tsv/results"}, "not a folder"),
+    ],
+)
+def test_a_mistake_is_one_sentence_before_any_work(tmp_path, matrix_config, run_workflow, change, named):
+    result = run_workflow(tmp_path, matrix_config | change, check=False)
+    assert result.returncode
+    (message,) = [line for line in result.stdout.splitlines() if line.startswith("exmark: ")]
+    assert named in message
+    assert "Traceback" not in result.stdout
+    assert not (tmp_path / "results").exists()
+
+
+def test_the_examples_settings_do_not_leak_into_a_cohort(tmp_path, matrix_config, run_workflow):
+    run_workflow(tmp_path, None, "--dry-run")
+    assert (tmp_path / "config" / "config.yaml").exists()
+    del matrix_config["contrasts"]
+    printed = run_workflow(tmp_path, matrix_config, "--dry-run").stdout
+    assert "load_cohort" in printed
+    assert "conclude_contrast" not in printed
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "tmpfs", disk], capture_output=True).returncode:
+        pytest.skip("mounting a small disk needs root")
+    yield disk
+    subprocess.run(["umount", disk], check=True)
+
+
+def test_a_run_that_fills_the_disk_resumes_to_the_same_tables(
+    tmp_path, matrix_config, run_workflow, small_disk, tables
+):
+    run_workflow(tmp_path, matrix_config)
+    unbroken = tables(tmp_path / "results")
+    config = matrix_config | {"output": "disk"}
+    for size in ("64k", "400k"):
+        subprocess.run(["mount", "-o", f"remount,size={size}", small_disk], check=True)
+        result = run_workflow(tmp_path, config, check=False)
+        assert result.returncode
+        assert "exmark: There is no room left" in result.stdout
+        assert "Traceback" not in result.stdout
+        assert tables(small_disk).items() <= unbroken.items()
+    subprocess.run(["mount", "-o", "remount,size=50m", small_disk], check=True)
+    run_workflow(tmp_path, config)
+    assert tables(small_disk) == unbroken
