@@ -187,7 +187,11 @@ def cohort_row(cohort, matrix, case, control):
 
 def cohorts(_runs):
     tasks = [("gse71008", "mirna_and_peaks", case, CONTROL) for case in ("CRC", "prostate", "pancreatic")]
-    tasks += [("hcc", "counts", "HCC", CONTROL), ("parkinson", "counts", "PD", CONTROL), ("lynch", "counts", "LS", "CTRL")]
+    tasks += [
+        ("hcc", "counts", "HCC", CONTROL),
+        ("parkinson", "counts", "PD", CONTROL),
+        ("lynch", "counts", "LS", "CTRL"),
+    ]
     header = ["Contrast", "Verdict", "AUC", "Interval", "Same batch", "Depth-matched", "Technical", "Confounded with"]
     print_table(header, (cohort_row(*task) for task in tasks))
 

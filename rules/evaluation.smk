@@ -1,4 +1,4 @@
-"""Nested evaluation of each contrast, in chunks of fits, and then its marker list and locked model."""
+# Nested evaluation of each contrast, in chunks of fits, and then its marker list and locked model.
 
 from exmark.evaluation.chunks import plan_chunks
 from exmark.evaluation.design import Design
@@ -22,7 +22,12 @@ FITTING_INPUTS = {
     "shared": lambda w: expand(DESIGN_FILE, contrast=CONFIG.contrasts[w.contrast].share_with),
     "earlier": EARLIER_COHORTS,
 }
-FITTING_SETTINGS = {"files": EARLIER_COHORTS, "preprocessing": CONFIG.preprocessing, "seed": CONFIG.seed}
+FITTING_SETTINGS = {
+    "files": EARLIER_COHORTS,
+    "preprocessing": CONFIG.preprocessing,
+    "seed": CONFIG.seed,
+    "columns": CONFIG.columns if EARLIER_COHORTS else {},
+}
 
 
 rule design_contrast:
@@ -112,6 +117,7 @@ rule conclude_contrast:
             covariates={
                 column: {member.name: cells[member.name] for member in DESIGNS[w.contrast].members}
                 for column, cells in COVARIATES.items()
+                if SHEET.column(column) != SHEET.column(CONFIG.contrasts[w.contrast].outcome or "")
             },
         ),
     script:

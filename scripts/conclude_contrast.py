@@ -1,9 +1,9 @@
 import json
 from pathlib import Path
 
+from exmark.jobs.running import job
 from exmark.config.evaluation import Contrast
 from exmark.evaluation.results import conclude_from_files
-from exmark.jobs.running import job
 from exmark.model.locking import lock_model
 
 with job(snakemake) as task:

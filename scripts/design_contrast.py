@@ -1,5 +1,5 @@
-from exmark.evaluation.design import write_design
 from exmark.jobs.running import job
+from exmark.evaluation.design import write_design
 
 with job(snakemake) as task:
     write_design(task.settings["design"], task.input.qc, task.output["design"])

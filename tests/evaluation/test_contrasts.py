@@ -62,13 +62,19 @@ def test_covariates_are_read_as_meant():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"contrasts": {"c": {"case": "crc", "control": "healthy"}}}, "no group 'crc'; its groups are CRC, healthy. Did"),
+        (
+            {"contrasts": {"c": {"case": "crc", "control": "healthy"}}},
+            "no group 'crc'; its groups are CRC, healthy. Did",
+        ),
         ({"contrasts": {"c": {"outcome": "agee"}}}, "no column 'agee'. Did you mean 'Age'?"),
         ({"contrasts": {"c": {"outcome": "age"}}}, "sample 'S1' is '<5'"),
         ({"contrasts": {"c": {"case": "CRC", "control": "healthy", "share_with": "d"}}}, "'d', which is no contrast"),
         ({"covariates": "sex"}, "no column 'sex'"),
         ({"covariates": "group"}, "the group itself"),
-        ({"selection": {"prior": {"cohorts": {"counts": "x", "samples": "y", "case": "a", "control": "b"}}}}, "no file x"),
+        (
+            {"selection": {"prior": {"cohorts": {"counts": "x", "samples": "y", "case": "a", "control": "b"}}}},
+            "no file x",
+        ),
     ],
 )
 def test_mistakes_are_named_before_the_run(settings, message):

@@ -25,7 +25,10 @@ CONFIG = {
     "selection": {"resamples": 10, "selectors": ["distilled"]},
     "evaluation": {"folds": 3, "repeats": 2, "leave_one_batch_out": False},
 }
-THOROUGH = CONFIG | {"contrasts": {"two": CONTRASTS["two"]}, "evaluation": {"folds": 3, "repeats": 2, "permutations": 2}}
+THOROUGH = CONFIG | {
+    "contrasts": {"two": CONTRASTS["two"]},
+    "evaluation": {"folds": 3, "repeats": 2, "permutations": 2},
+}
 FILES = ("biomarkers", "predictions", "frequencies", "marker_values", "batch_table", "qpcr")
 
 
@@ -92,7 +95,9 @@ def test_the_figures_follow_from_the_predictions(folder):
 
     assert figures["auc"] == pytest.approx(mean_over(["repeat", "fold"], roc_auc_score))
     assert figures["average_precision"] == pytest.approx(mean_over("repeat", average_precision_score))
-    assert figures["balanced_accuracy"] == pytest.approx((rows["call"] == rows["label"]).groupby(rows["case"]).mean().mean())
+    assert figures["balanced_accuracy"] == pytest.approx(
+        (rows["call"] == rows["label"]).groupby(rows["case"]).mean().mean()
+    )
     assert {"size": 10, "auc": figures["auc"]} in figures["auc_by_size"]
     assert json.loads((folder / "results/two/model.json").read_text())["threshold"] == figures["threshold"]["value"]
 
@@ -100,7 +105,7 @@ def test_the_figures_follow_from_the_predictions(folder):
 def test_a_failed_library_is_left_out_and_reported_by_group(folder):
     figures = performance(folder, "two")
     assert figures["excluded"] == {"healthy": ["S01"], "early+late": []}
-    assert "QC excluded 1 of 33 healthy, 0 of 15 early, 0 of 16 late samples: S01." in figures["warnings"]
+    assert "QC excluded 1 of 33 healthy, 0 of 16 early, 0 of 15 late samples: S01." in figures["warnings"]
     assert "S01" not in set(table(folder, "two", "predictions")["sample"])
 
 
@@ -177,4 +182,6 @@ def test_a_small_contrast_learns_from_another_and_from_an_earlier_cohort(tmp_pat
     run_workflow(tmp_path, config, "results/early/performance.json")
     markers = table(tmp_path, "early", "biomarkers")
     assert len(set(markers["feature"]) & set(cohort.markers.index)) >= 5
-    assert list(markers["frequency"]) == pytest.approx(list((markers["frequency_arom"] + markers["frequency_wilcoxon"]) / 2))
+    assert list(markers["frequency"]) == pytest.approx(
+        list((markers["frequency_arom"] + markers["frequency_wilcoxon"]) / 2)
+    )

@@ -16,8 +16,8 @@ from exmark.evaluation.related import RelatedStudy
 QUICK = {"resamples": 10}
 
 
-def experiment(copies=1, **settings):
-    cohort = simulated([(6, 6)] * 3, 0, 1.5, 80)
+def experiment(copies=1, effect=1.5, **settings):
+    cohort = simulated([(6, 6)] * 3, 0, effect, 80)
     return prepare(*replicated(*cohort, copies, 0), **{"selection": QUICK, **settings})[1]
 
 
@@ -96,7 +96,9 @@ def test_a_left_out_batch_takes_its_subjects_along_and_is_scored_as_new():
 
 
 def test_a_held_out_subject_leaves_the_related_tasks():
-    original = experiment(copies=2, selection={"resamples": 3, "selectors": "arom", "size": 3})
+    original = experiment(
+        copies=2, effect=0.0, selection={"resamples": 3, "selectors": {"method": "arom", "transferred": 5}, "size": 3}
+    )
     study = original.study
 
     def fold_beside(counts):

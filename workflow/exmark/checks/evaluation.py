@@ -9,10 +9,10 @@ from exmark.config.evaluation import Contrast
 from exmark.config.schema import Config
 from exmark.config.selection import PriorCohort
 from exmark.errors import UserError, nearest_hint
-from exmark.evaluation.design import members_of
+from exmark.evaluation.earlier import earlier_design, earlier_sheet
 from exmark.tables.columns import covariate_column, numeric_column
 from exmark.tables.names import listed
-from exmark.tables.sheet import Sheet, read_sheet
+from exmark.tables.sheet import Sheet
 
 
 def problems(config: Config, sheet: Sheet) -> Iterator[str]:
@@ -22,7 +22,7 @@ def problems(config: Config, sheet: Sheet) -> Iterator[str]:
     for column in config.covariates:
         yield from (f"covariates: {problem}" for problem in _covariate_problems(column, config, sheet))
     for source in config.selection.prior.cohorts:
-        yield from (f"selection.prior.cohorts: {problem}" for problem in _earlier_cohort_problems(source))
+        yield from (f"selection.prior.cohorts: {problem}" for problem in _earlier_cohort_problems(source, config))
 
 
 def _contrast_problems(name: str, contrast: Contrast, config: Config, sheet: Sheet) -> Iterator[str]:
@@ -47,19 +47,19 @@ def _covariate_problems(column: str, config: Config, sheet: Sheet) -> Iterator[s
         yield f"{column!r} is the group itself; name other columns, such as age or sex."
 
 
-def _earlier_cohort_problems(source: PriorCohort) -> Iterator[str]:
+def _earlier_cohort_problems(source: PriorCohort, config: Config) -> Iterator[str]:
     if absent := [path for path in (source.counts, source.samples) if not path.is_file()]:
         yield from (f"there is no file {path}." for path in absent)
         return
     from exmark.tables.matrix_index import index_matrix
 
-    sheet = read_sheet(source.samples)
+    sheet = earlier_sheet(source, config.columns)
     if both := set(source.case) & set(source.control):
         yield f"{listed(sorted(both))} cannot be both case and control."
     elif absent_groups := list(_absent_groups([*source.case, *source.control], sheet)):
         yield from absent_groups
     else:
-        names = [member.name for member in members_of(Contrast(case=source.case, control=source.control), sheet.samples)]
+        names = [member.name for member in earlier_design(source, sheet).members]
         yield from _failure(lambda: index_matrix(source.counts, names))
 
 

@@ -52,7 +52,9 @@ class Pairs:
     weight: Floats
 
     @classmethod
-    def within(cls, tests: Iterable[Scored], y: NDArray[Any], subjects: NDArray[Any] | None = None, *, by_size: bool = False) -> Self:
+    def within(
+        cls, tests: Iterable[Scored], y: NDArray[Any], subjects: NDArray[Any] | None = None, *, by_size: bool = False
+    ) -> Self:
         """The pairs inside each test set. `y` is 0..k-1, or float for a continuous outcome.
 
         Sets weigh the same or, `by_size`, by their pairs per sample, as in van Elteren's stratified test.
@@ -157,7 +159,7 @@ class Pairs:
 
     def _weighted(self, weight: Floats) -> Self:
         kept = weight > 0
-        columns = (self.upper, self.lower, self.repeat, self.credit, weight)
+        columns: tuple[Any, ...] = (self.upper, self.lower, self.repeat, self.credit, weight)
         return type(self)(self.y, self.subjects, *(column[kept] for column in columns))
 
 

@@ -8,16 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exmark.evaluation.association import association, is_numeric
-from exmark.tables.columns import Column
 from exmark.evaluation.concordance import Estimate, Pairs
 from exmark.evaluation.design import QC_SCORES, Design
 from exmark.evaluation.study import Study
+from exmark.tables.columns import Column
 
 ASSOCIATED_BELOW = 0.01
-# Matched pairs are few, so their interval is wide. One that includes 0.5 is no evidence against a panel as long as
-# the matched AUC keeps this share of the AUC's margin over 0.5, and is itself above 0.5 at a lower confidence.
-KEPT_MARGIN = 2 / 3
-LOWER_CONFIDENCE = 0.8
+KEPT_MARGIN, LOWER_CONFIDENCE = 2 / 3, 0.8
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,7 @@ class Finding:
     strength: float
     p_value: float
     associated: bool
+    auc_alone: float
     matched: Estimate | None
     explains_signal: bool
 
@@ -59,14 +57,15 @@ def variables_of(design: Design, covariates: Mapping[str, Mapping[str, Any]]) ->
     return [variable for variable in variables if len(set(variable.values[variable.values == variable.values])) > 1]
 
 
-def examine(variable: Variable, study: Study, pairs: Pairs) -> Finding:
-    """Test the variable against the labels and whether the out-of-fold pairs' signal outlives matching on it."""
+def examine(variable: Variable, study: Study, pairs: Pairs, alone: Pairs) -> Finding:
+    """`pairs` are scored by the panel, and `alone` by the variable; both are empty if nothing was fitted."""
     rows = independent_rows(study)
     link = association(variable.values[rows], study.y[rows])
-    associated = link.p_value < ASSOCIATED_BELOW
-    matched = variable.matched(pairs)
-    explains = associated and above_chance(pairs) and not _holds(matched, pairs.auc)
-    return Finding(variable.name, variable.kind, link.strength, link.p_value, associated, matched.estimate(), explains)
+    associated, matched = link.p_value < ASSOCIATED_BELOW, variable.matched(pairs)
+    explains = associated and above_chance(pairs) and not _outlives_matching(pairs, matched, alone)
+    return Finding(
+        variable.name, variable.kind, link.strength, link.p_value, associated, alone.auc, matched.estimate(), explains
+    )
 
 
 def independent_rows(study: Study) -> NDArray[np.intp]:
@@ -80,10 +79,12 @@ def above_chance(pairs: Pairs, level: float = 0.95) -> bool:
     return estimate is not None and estimate.interval[0] > 0.5
 
 
-def _holds(matched: Pairs, auc: float) -> bool:
-    return above_chance(matched) or (
-        above_chance(matched, LOWER_CONFIDENCE) and matched.auc - 0.5 >= KEPT_MARGIN * (auc - 0.5)
-    )
+def _outlives_matching(pairs: Pairs, matched: Pairs, alone: Pairs) -> bool:
+    """Matched pairs are few, so less confidence will do for a panel that loses little by matching and outdoes the
+    variable, which a mere proxy for it could not.
+    """
+    loses_little = matched.auc - 0.5 >= KEPT_MARGIN * (pairs.auc - 0.5)
+    return above_chance(matched, LOWER_CONFIDENCE if loses_little and pairs.auc > alone.auc else 0.95)
 
 
 def _as_array(cells: Column, logarithmic: bool) -> NDArray[Any]:

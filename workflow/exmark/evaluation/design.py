@@ -53,12 +53,27 @@ def fewest_subjects(kind: Kind, folds: int) -> int:
     return 2 * per_class if kind == "continuous" else per_class
 
 
+def _subjects_with_twins_joined(members: Sequence[Member], qc: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    """Near-identical samples must share a fold, or one would be recognised by the other and the AUC inflated."""
+    subjects = {member.name: member.subject for member in members}
+    usable = {name for name in subjects if qc[name]["verdict"] != "exclude"}
+    for name in sorted(usable):
+        row = qc[name]
+        twins = {row["identical_to"], row["nearest_sample"] if row["near_identical"] == "True" else ""}
+        for twin in twins & usable:
+            first, second = sorted([subjects[name], subjects[twin]])
+            if first != second:
+                subjects = {sample: first if subject == second else subject for sample, subject in subjects.items()}
+    return subjects
+
+
 @dataclass(frozen=True)
 class Design:
     kind: Kind
     labels: list[str]
     members: list[Member]
     excluded: list[Member] = field(default_factory=list)
+    twins: list[str] = field(default_factory=list)  # samples so alike that their subjects were joined
 
     @classmethod
     def of(cls, contrast: Contrast, samples: Sequence[Sample], protected: Sequence[str] = ()) -> Self:
@@ -68,12 +83,16 @@ class Design:
 
     def after_qc(self, qc: Mapping[str, Mapping[str, str]]) -> Self:
         """`qc` holds each sample's row of the QC table."""
-        kept, excluded = [], []
+        subjects = _subjects_with_twins_joined(self.members, qc)
+        kept: list[Member] = []
+        excluded: list[Member] = []
         for member in self.members:
             row = qc[member.name]
             scores = {name: float(row[name]) if row.get(name) else None for name in QC_SCORES}
-            (excluded if row["verdict"] == "exclude" else kept).append(replace(member, scores=scores))
-        return replace(self, members=kept, excluded=excluded)
+            assessed = replace(member, subject=subjects[member.name], scores=scores)
+            (excluded if row["verdict"] == "exclude" else kept).append(assessed)
+        joined = {subjects[one.name] for one in self.members if subjects[one.name] != one.subject}
+        return replace(self, members=kept, excluded=excluded, twins=[one.name for one in kept if one.subject in joined])
 
     def save(self, path: Path) -> None:
         write_json(path, asdict(self))
@@ -85,7 +104,7 @@ class Design:
     @classmethod
     def from_plain(cls, stored: Mapping[str, Any]) -> Self:
         members, excluded = ([Member(**member) for member in stored[key]] for key in ("members", "excluded"))
-        return cls(stored["kind"], stored["labels"], members, excluded)
+        return cls(stored["kind"], stored["labels"], members, excluded, stored["twins"])
 
     def names_by_label(self, members: Sequence[Member]) -> dict[str, list[str]]:
         return {label: [member.name for member in members if member.label == label] for label in self.labels}
@@ -122,7 +141,9 @@ class Design:
                     + (f"Set `evaluation: {{folds: {easiest}}}`, or add samples." if helps else "Add samples.")
                 )
         if self.kind == "continuous" and len({member.target for member in self.members}) < 3:
-            return f"{self.labels[0]!r} takes fewer than three values; compare them as groups, with `case` and `control`."
+            return (
+                f"{self.labels[0]!r} takes fewer than three values; compare them as groups, with `case` and `control`."
+            )
         return None
 
     def can_be_fitted(self, folds: int) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from exmark.config.preprocessing import PreprocessingSettings
 from exmark.config.selection import SelectionSettings
+from exmark.config.tables import SheetColumns
 from exmark.evaluation.chunks import numbers_in
 from exmark.evaluation.design import Design
 from exmark.evaluation.nested import Experiment, save_folds
@@ -26,7 +27,9 @@ def experiment_of(design: Design, cohort: Cohort, shared: list[Path], settings: 
     # A contrast whose classes are its batches could only teach batch effects.
     studies = [Study.of(other, cohort) for other in map(Design.load, shared) if not other.batch_is_class]
     for source in recipe.selection.prior.cohorts:
-        studies.append(earlier_study(source, normalized=preprocessing.already_normalized))
+        studies.append(
+            earlier_study(source, SheetColumns(**settings["columns"]), normalized=preprocessing.already_normalized)
+        )
     return Experiment(Study.of(design, cohort), recipe, [RelatedStudy(study, recipe) for study in studies])
 
 

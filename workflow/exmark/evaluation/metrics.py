@@ -84,5 +84,7 @@ def _calibration_slope(y: NDArray[Any], probabilities: Floats) -> float | None:
     if not (len(cases) and len(controls)) or cases.min() >= controls.max() or controls.min() >= cases.max():
         return None  # The classes do not overlap, so no finite slope fits best.
     spread = log_odds.std()
-    fitted = LogisticRegression(C=np.inf, tol=1e-8, max_iter=1000).fit((log_odds - log_odds.mean())[:, None] / spread, y)
+    fitted = LogisticRegression(C=np.inf, tol=1e-8, max_iter=1000).fit(
+        (log_odds - log_odds.mean())[:, None] / spread, y
+    )
     return float(fitted.coef_[0, 0] / spread)

@@ -19,7 +19,6 @@ from exmark.evaluation.study import Study
 from exmark.selection.splits import stratified_folds
 
 
-
 @dataclass(frozen=True)
 class Fold:
     """What one fit leaves behind: enough for every later figure, so that none needs another fit."""
@@ -85,7 +84,11 @@ class Experiment:
         train = np.flatnonzero(~np.isin(study.subjects, study.subjects[test]))
         classes = np.zeros(len(study.y), int) if study.continuous else study.y
         fewest = min(len(set(study.subjects[train][classes[train] == label])) for label in np.unique(classes))
-        if not len(test) or fewest < FEWEST_TO_TRAIN * (1 + study.continuous) or len(set(study.y[train])) < 2 + study.continuous:
+        if (
+            not len(test)
+            or fewest < FEWEST_TO_TRAIN * (1 + study.continuous)
+            or len(set(study.y[train])) < 2 + study.continuous
+        ):
             return None
         return self.hold_out(train, test)
 
@@ -99,7 +102,9 @@ class Experiment:
         fits = (self.outer_fold(index, folds, detailed=False) for index in range(folds * repeats))
         return pairs_of(self.study, (fold.scored() for fold in fits))
 
-    def hold_out(self, train: Indices, test: Indices, repeat: int = 0, number: int = 0, *, detailed: bool = False) -> Fold:
+    def hold_out(
+        self, train: Indices, test: Indices, repeat: int = 0, number: int = 0, *, detailed: bool = False
+    ) -> Fold:
         """`detailed` adds the scores of other panel sizes and of the baselines."""
         training, held_out = self.study.subset(train), self.study.subset(test)
         fitted = self.recipe.fit(training, tasks_without(self.related, held_out.identities))

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def shuffled_labels(y: NDArray[Any], batches: NDArray[Any], subjects: NDArray[Any], seed: Sequence[int]) -> NDArray[Any]:
-    """Subjects from the same batches trade labels; a subject with several labels also shuffles its own, within batch."""
+def shuffled_labels(
+    y: NDArray[Any], batches: NDArray[Any], subjects: NDArray[Any], seed: Sequence[int]
+) -> NDArray[Any]:
+    """Subjects from the same batches trade labels; one with several labels also shuffles its own, within batch."""
     random = np.random.default_rng(seed)
     rows_of = defaultdict(list)
     for row in np.lexsort((random.random(len(y)), batches)):

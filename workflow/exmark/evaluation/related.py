@@ -6,16 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from exmark.config.evaluation import Contrast
 from exmark.config.selection import PriorCohort
-from exmark.evaluation.design import Design
+from exmark.config.tables import SheetColumns
+from exmark.evaluation.earlier import earlier_design, earlier_sheet
 from exmark.evaluation.pipeline import Recipe
 from exmark.evaluation.study import Study
 from exmark.selection.base import RelatedTask
 from exmark.tables.cohort import Cohort
 from exmark.tables.features import describe_feature
 from exmark.tables.matrix import read_counts
-from exmark.tables.sheet import read_sheet
 
 
 @dataclass
@@ -42,10 +41,10 @@ def tasks_without(related: Sequence[RelatedStudy], identities: Collection[str]) 
     return [task for source in related if (task := source.without(identities)) is not None]
 
 
-def earlier_study(source: PriorCohort, *, normalized: bool) -> Study:
+def earlier_study(source: PriorCohort, columns: SheetColumns, *, normalized: bool) -> Study:
     """An earlier cohort has had no QC, so only its empty libraries are left out."""
-    sheet = read_sheet(source.samples)
-    design = Design.of(Contrast(case=source.case, control=source.control), sheet.samples)
+    sheet = earlier_sheet(source, columns)
+    design = earlier_design(source, sheet)
     names = [member.name for member in design.members]
     counts = read_counts(source.counts, names, normalized=normalized, sample_columns=sheet.columns)
     features = pd.DataFrame([describe_feature(name, {}) for name in counts.columns], index=counts.columns)

@@ -70,7 +70,9 @@ def conclude_from_files(name: str, inputs: Any, settings: Mapping[str, Any]) -> 
     null_aucs = [auc for path in inputs.permutations for auc in json.loads(Path(path).read_bytes()) if auc is not None]
     evidence = Evidence(load_folds(inputs.folds), load_folds(inputs.batches), null_aucs)
     variables = variables_of(design, settings["covariates"])
-    result = conclude(name, design, experiment, evidence, features, variables, EvaluationSettings(**settings["evaluation"]))
+    result = conclude(
+        name, design, experiment, evidence, features, variables, EvaluationSettings(**settings["evaluation"])
+    )
     logger.info("%s", result.performance["summary"])
     return result
 
@@ -87,8 +89,8 @@ def conclude(
     """Every table and figure is there whatever the verdict, if only as a header or a null."""
     study = experiment.study
     scored = OutOfFold(design, study, evidence.folds)
-    findings = [examine(variable, study, scored.pairs) for variable in variables]
-    figures = dict.fromkeys(FIGURES) | _described(name, design, findings, settings)
+    findings = [examine(variable, study, scored.pairs, scored.from_variables([variable])) for variable in variables]
+    figures: dict[str, Any] = dict.fromkeys(FIGURES) | _described(name, design, findings, settings)
     tables = _unfitted_tables(design)
     if not evidence.folds or (nested := scored.pairs.estimate()) is None:
         figures["verdict"], figures["summary"] = verdict.without_fitting(design, settings.folds)
@@ -102,7 +104,9 @@ def conclude(
     figures["false_discovery"] = fitted.selector.false_discovery_
     if linear:
         figures["qpcr"] = _qpcr(Assay(study, features["gene"], settings.qpcr_references), evidence.folds, fitted.panel)
-    figures["verdict"], figures["summary"] = verdict.judge(design, len(fitted.panel), nested, findings, figures["permutation"])
+    figures["verdict"], figures["summary"] = verdict.judge(
+        design, len(fitted.panel), nested, findings, figures["permutation"]
+    )
 
     markers = Markers(design, study, fitted, features, linear)
     biomarkers = markers.biomarkers(evidence.folds, variables, figures["verdict"] == "supported")
@@ -124,7 +128,7 @@ def _described(name: str, design: Design, findings: Sequence[Finding], settings:
     return {
         "contrast": name,
         "kind": design.kind,
-        "warnings": [*verdict.confounding_warnings(design, findings), *verdict.exclusion_warnings(design)],
+        "warnings": [*verdict.confounding_warnings(design, findings), *verdict.qc_warnings(design)],
         "confounding": {
             "variables": [asdict(finding) for finding in findings],
             "batch_table": design.batch_table(),
@@ -167,7 +171,11 @@ def _challenges(
         pairs, batches = left_out_batches(scored.study, evidence.batch_folds)
         figures["leave_one_batch_out"] = {**estimate_figures(pairs), "batches": batches}
     if null := evidence.null_aucs:
-        figures["permutation"] = {"permutations": len(null), "p_value": p_value(scored.pairs.auc, null), "null_aucs": null}
+        figures["permutation"] = {
+            "permutations": len(null),
+            "p_value": p_value(scored.pairs.auc, null),
+            "null_aucs": null,
+        }
     return figures
 
 

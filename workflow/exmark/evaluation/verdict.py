@@ -44,7 +44,10 @@ def judge(
         return "nothing_found", f"{caution}Nothing was found: {result} is no better than chance.{unsupported}"
     if culprits := [finding for finding in linked if finding.explains_signal]:
         lost = "; ".join(_matched(finding) for finding in culprits)
-        return "confounded", f"Confounded. {caution}The search reached {result}, but {lost}, so the signal cannot be credited to the markers.{unsupported}"
+        return "confounded", (
+            f"Confounded. {caution}The search reached {result}, but {lost}, so the signal cannot be credited to the "
+            f"markers.{unsupported}"
+        )
     # Too few permutations cannot reach significance, and so say nothing.
     if permutation and permutation["p_value"] > SIGNIFICANT >= 1 / (permutation["permutations"] + 1):
         return "confounded" if linked else "nothing_found", (
@@ -68,12 +71,14 @@ def confounding_warnings(design: Design, findings: Sequence[Finding]) -> Iterato
             yield f"{_link(design, [finding])} (strength {finding.strength:.2f}, p = {finding.p_value:.1g}){matched}."
 
 
-def exclusion_warnings(design: Design) -> Iterator[str]:
+def qc_warnings(design: Design) -> Iterator[str]:
     if design.excluded:
         lost = Counter(member.group for member in design.excluded)
         sizes = lost + Counter(member.group for member in design.members)
         shares = ", ".join(f"{lost[group]} of {size} {group}".strip() for group, size in sizes.items())
         yield f"QC excluded {shares} samples: {listed(member.name for member in design.excluded)}."
+    if design.twins:
+        yield f"Near-identical samples were kept in one fold, as if from one subject: {listed(design.twins)}."
 
 
 def panel_warnings(figures: Mapping[str, Any], empty_folds: int) -> Iterator[str]:
@@ -108,13 +113,14 @@ def _name(finding: Finding) -> str:
 
 def _link(design: Design, findings: Sequence[Finding]) -> str:
     what = "The outcome is" if design.kind == "continuous" else "The classes are"
-    return f"{what} confounded with {_joined([_name(finding) for finding in findings])}"
+    return f"{what} confounded with {_joined(list(dict.fromkeys(map(_name, findings))))}"
 
 
 def _matched(finding: Finding) -> str:
     if finding.matched is None:
         return f"no samples with different labels could be matched on {_name(finding)}"
-    return f"between samples matched on {_name(finding)} the AUC is {_with_interval(finding.matched.auc, finding.matched.interval)}"
+    result = _with_interval(finding.matched.auc, finding.matched.interval)
+    return f"between samples matched on {_name(finding)} the AUC is {result}"
 
 
 def _separates(labels: Sequence[str]) -> str:
