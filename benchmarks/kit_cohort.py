@@ -50,7 +50,7 @@ def main() -> None:
     args.out.mkdir(parents=True)
     rng, rows = np.random.default_rng(0), []
     for sample in read_sheet(args.sheet).samples:
-        inserts, account = trim_library(sample.name, sample.fastq, ReadsSettings(check_kit=False), {}, "truseq")
+        inserts, account = trim_library(sample.name, sample.fastq, ReadsSettings(kit="truseq"), {})
         dimers = account["input_reads"] - account["kept_reads"]
         drawn = rng.permutation(np.repeat(np.arange(-1, len(inserts)), [dimers, *inserts.counts]))
         rows.append([sample.name, sample.group, f"{sample.name}.fastq.gz"])

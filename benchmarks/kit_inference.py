@@ -68,7 +68,7 @@ def main() -> None:
                 ]
                 reads = (with_errors(as_read(insert, kit, rng), rng, errors) for insert in inserts)
                 path = write_fastq(Path(folder) / "reads.fastq", reads)
-                [choice] = Chooser("sample", "", ReadsSettings(), reference).for_lanes([path])
+                [choice] = Chooser("sample", ReadsSettings(), reference).for_lanes([path])
                 outcomes[outcome(choice, kit)] += 1
                 if args.show_misses and outcome(choice, kit) != "right":
                     print(f"{condition}; {source}; {kit}: {choice.layout} ({choice.basis}) {' '.join(choice.notes)}")

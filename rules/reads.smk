@@ -19,8 +19,7 @@ rule trim_reads:
             "trim_reads.py",
             files=[*LIBRARIES[w.library].fastq, *REFERENCE_FILES.values()],
             sample=LIBRARIES[w.library].name,
-            kit=LIBRARIES[w.library].kit,
-            reads=CONFIG.reads,
+            reads=CONFIG.reads.for_sample(LIBRARIES[w.library].kit),
             classes=list(REFERENCE_FILES),
         ),
     script:

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from exmark.config.reads import ReadsSettings
 from exmark.jobs.running import job
+from exmark.config.reads import ReadsSettings
 from exmark.reads.library import trim_library
 from exmark.tables.writing import write_json
 
@@ -11,7 +11,6 @@ with job(snakemake) as task:
         [Path(file) for file in task.input.fastq],
         ReadsSettings(**task.settings["reads"]),
         dict(zip(task.settings["classes"], map(Path, task.input.reference), strict=True)),
-        task.settings["kit"],
     )
     inserts.save(task.output["inserts"])
     write_json(task.output["account"], account)

@@ -42,7 +42,7 @@ def rng():
 def trim(world):
     def trim(*paths, kit="", reference=None, **settings):
         """The counts by insert and the account, which is checked to add up."""
-        inserts, account = trim_library("S", paths, ReadsSettings(**settings), reference or world.files, kit)
+        inserts, account = trim_library("S", paths, ReadsSettings(**settings).for_sample(kit), reference or world.files)
         counts = dict(inserts.items())
         assert len(counts) == len(inserts)
         assert sum(counts.values()) == account["kept_reads"] == sum(account["lengths"].values())

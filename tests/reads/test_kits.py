@@ -27,15 +27,15 @@ def library(tmp_path, rng):
 
 
 def inferred(path, reference):
-    return Chooser("S", "", ReadsSettings(), reference).for_lanes([path])[0].layout
+    return Chooser("S", ReadsSettings(), reference).for_lanes([path])[0].layout
 
 
 @pytest.mark.parametrize("kit", READS)
 def test_every_layout_gives_back_the_inserts_with_no_kit_given(world, library, trim, rng, kit):
     inserts = world.mirnas(1500, rng)
     if kit in ("smarter", "dplex"):
-        # An insert's own last As cannot be told from the tail, and cutadapt allows one error in it.
-        inserts = [insert for insert in inserts if "A" not in insert[-2:]]
+        # An insert's own last As cannot be told from the tail.
+        inserts = [insert for insert in inserts if not insert.endswith("A")]
     counts, account = trim(library(inserts, kit), deduplicate=False)
     assert counts == Counter(inserts)
     assert (account["kit"], account["basis"]) == (kit if kit in KITS else "custom", "inferred")
@@ -134,6 +134,12 @@ def test_kits_of_your_own_and_other_names_for_presets(world, library, trim, rng)
         assert trim(library(inserts, made_by), kit=name, kits=kits)[0] == Counter(inserts)
     settings = ReadsSettings(kits=kits)
     assert ReadsSettings.model_validate_json(settings.model_dump_json()) == settings
+
+
+def test_a_sample_is_unaffected_by_settings_for_other_kits():
+    extended = ReadsSettings(adapter=A[:21], kits={"new": {"adapter": UNKNOWN[:21]}})
+    assert extended.for_sample("qiaseq") == ReadsSettings().for_sample("qiaseq")
+    assert extended.for_sample("") == ReadsSettings(adapter=A[:21])
 
 
 def test_read_2_alone_is_refused(trim, tmp_path, rng):

@@ -41,7 +41,7 @@ def test_lanes_of_different_layouts_are_each_trimmed_by_their_own(world, trim, t
 @pytest.mark.parametrize("kit", [kit for kit, read in READS.items() if "u" in read])
 def test_copies_of_a_molecule_count_once_even_across_lanes(world, trim, tmp_path, rng, kit, monkeypatch):
     monkeypatch.setattr(library, "PENDING_MOLECULES", 100)
-    inserts = [insert for insert in world.mirnas(800, rng) if "A" not in insert[-2:]]
+    inserts = [insert for insert in world.mirnas(800, rng) if not insert.endswith("A")]
     reads = [read for insert in inserts for read in [as_read(insert, kit, rng)] * rng.randint(1, 6)]
     counts, account = trim(*(write_fastq(tmp_path / f"lane{n}.fq", reads[n::2]) for n in (0, 1)))
     assert counts == Counter(inserts)

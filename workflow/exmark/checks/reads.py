@@ -12,7 +12,7 @@ from exmark.tables.sheet import Sheet
 def _kit_problems(config: Config, sheet: Sheet) -> Iterator[str]:
     for kit in dict.fromkeys(sample.kit for sample in sheet.samples):
         try:
-            config.reads.layout_of(kit)
+            config.reads.for_sample(kit)
         except ValueError as error:
             yield f"In {config.samples}, {error} To use a name of your own, define it under reads.kits."
 

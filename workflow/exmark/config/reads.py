@@ -65,12 +65,18 @@ class ReadsSettings(Section):
     def consistent(self) -> Self:
         if self.max_length < self.min_length:
             raise ValueError("`max_length` is below `min_length`")
-        if self.layout_of("") and self.adapter:
+        if self.layout() and self.adapter:
             raise ValueError("give `kit` or `adapter`, not both; a kit of your own goes under `kits`")
         return self
 
-    def layout_of(self, kit: str) -> Layout | None:
-        """The layout for a sheet's `kit` cell; None means infer it. Raises ValueError for an unknown name."""
-        name = kit or self.kit
-        own = {_plain(key): layout for key, layout in self.kits.items()}
-        return own[_plain(name)] if _plain(name) in own else _preset_by_name(name)
+    def layout(self) -> Layout | None:
+        """The kit's layout; None means infer it. Raises ValueError for an unknown name."""
+        own = {_plain(name): layout for name, layout in self.kits.items()}
+        return own[_plain(self.kit)] if _plain(self.kit) in own else _preset_by_name(self.kit)
+
+    def for_sample(self, kit: str) -> Self:
+        """Only what bears on a sample with this `kit` cell, so that a kit added for others does not trim it again."""
+        kit = kit or self.kit
+        own = {name: layout for name, layout in self.kits.items() if _plain(name) == _plain(kit)}
+        narrowed = self.model_copy(update={"kit": kit, "kits": own})
+        return narrowed.model_copy(update={"adapter": ""}) if narrowed.layout() else narrowed

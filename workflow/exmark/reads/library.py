@@ -84,12 +84,12 @@ class _Library:
 
 
 def trim_library(
-    sample: str, paths: Sequence[Path], settings: ReadsSettings, reference: Mapping[str, Path], kit: str = ""
+    sample: str, paths: Sequence[Path], settings: ReadsSettings, reference: Mapping[str, Path]
 ) -> tuple[Inserts, dict[str, Any]]:
     """The inserts and their account. `reference` (class to FASTA file) serves only to infer or check the layout."""
     mates = second_mates(paths)
     lanes = [path for path in paths if path not in mates]
-    choices = Chooser(sample, kit, settings, reference).for_lanes(lanes)
+    choices = Chooser(sample, settings, reference).for_lanes(lanes)
     library = _Library()
     lane_accounts = [
         {"file": str(path), "sha256": sha256(path), **library.add_lane(path, Trimmer(choice.layout, settings))}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from exmark.reads.inference.preview import NO_WORD, encode, words_of
 from exmark.reference.fasta import read_fasta
-from exmark.reference.folder import HAIRPIN, MIRNA, is_trna
+from exmark.reference.folder import HAIRPIN, MIRNA, PIRNA, is_trna
 
 SEED = 16
 PIECE_BASES = 1_000_000
@@ -16,7 +16,8 @@ _FILTER_MASK = (1 << 22) - 1
 # Contaminants hold the adapters themselves.
 _CONTAMINANTS = "univec"
 _FIRST = (HAIRPIN, MIRNA)
-_LAST = ("lncRNA", "mRNA")
+# The long classes are slow to read, and most piRNA records are pieces of other RNAs, with ends of their own.
+_LAST = ("lncRNA", "mRNA", PIRNA)
 
 
 class KnownRnas:
@@ -39,18 +40,18 @@ class KnownRnas:
         if text:
             yield encode(bytes(text))
 
-    def pieces(self, *, long_classes: bool = True) -> Iterator[NDArray[np.uint8]]:
+    def pieces(self, *, last_resort: bool = True) -> Iterator[NDArray[np.uint8]]:
         if self._mirnas is None:
             self._mirnas = list(self._pieces_of([name for name in _FIRST if name in self._files]))
         yield from self._mirnas
         yield from self._pieces_of(sorted(set(self._files) - {*_FIRST, *_LAST}))
-        if long_classes:
+        if last_resort:
             yield from self._pieces_of([name for name in _LAST if name in self._files])
 
     def hold(self, sequence: str) -> bool:
         """Whether the sequence starts like part of a small or structural RNA."""
         start = encode(sequence[:SEED].encode()).tobytes()
-        return len(start) == SEED and any(start in piece.tobytes() for piece in self.pieces(long_classes=False))
+        return len(start) == SEED and any(start in piece.tobytes() for piece in self.pieces(last_resort=False))
 
 
 class SeedIndex:

@@ -76,9 +76,9 @@ def _is_beyond_doubt(preview: Preview, adapter: str) -> bool:
 
 
 class Chooser:
-    def __init__(self, sample: str, kit: str, settings: ReadsSettings, reference: Mapping[str, Path]) -> None:
-        self._sample, self._kit, self._settings = sample, kit or settings.kit, settings
-        self._stated = settings.layout_of(kit)
+    def __init__(self, sample: str, settings: ReadsSettings, reference: Mapping[str, Path]) -> None:
+        self._sample, self._kit, self._settings = sample, settings.kit, settings
+        self._stated = settings.layout()
         self._rnas = KnownRnas(reference)
 
     def for_lanes(self, paths: Sequence[Path]) -> list[Choice]:
