@@ -1,7 +1,9 @@
-"""Differential expression of each contrast: a rank test always, and R's methods on request."""
+# Differential expression of each contrast: a rank test always, and R's methods on request.
 
 # Batches enter these tests as blocks, so only these settings matter.
-DIFFERENTIAL_SETTINGS = {key: getattr(CONFIG, key) for key in ("filter", "normalization", "log_transform", "pseudocount")}
+DIFFERENTIAL_SETTINGS = {
+    key: getattr(CONFIG, key) for key in ("filter", "normalization", "log_transform", "pseudocount")
+}
 
 
 rule differential:

@@ -1,4 +1,4 @@
-"""Normalisation of the whole cohort, to look at and to export. Models fit their own, inside each fold."""
+# Normalisation of the whole cohort, to look at and to export. Models fit their own, inside each fold.
 
 from exmark.tables.sheet import Sample
 

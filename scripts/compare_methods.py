@@ -1,5 +1,5 @@
-from exmark.config.preprocessing import PreprocessingSettings
 from exmark.jobs.running import job
+from exmark.config.preprocessing import PreprocessingSettings
 from exmark.preprocessing.comparison import compare_methods, passing
 from exmark.tables.cohort import Cohort
 from exmark.tables.writing import write_frame

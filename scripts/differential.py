@@ -1,7 +1,7 @@
+from exmark.jobs.running import job
 from exmark.config.preprocessing import PreprocessingSettings
 from exmark.differential.table import differential_table
 from exmark.evaluation.design import Design
-from exmark.jobs.running import job
 from exmark.tables.cohort import Cohort
 from exmark.tables.writing import write_frame
 

@@ -1,6 +1,6 @@
+from exmark.jobs.running import job
 from exmark.config.preprocessing import PreprocessingSettings
 from exmark.differential.combat_seq import combat_seq_matrix
-from exmark.jobs.running import job
 from exmark.preprocessing.comparison import passing
 from exmark.tables.cohort import Cohort
 from exmark.tables.writing import write_frame

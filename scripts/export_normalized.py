@@ -1,5 +1,5 @@
-from exmark.config.preprocessing import PreprocessingSettings
 from exmark.jobs.running import job
+from exmark.config.preprocessing import PreprocessingSettings
 from exmark.preprocessing.comparison import passing
 from exmark.preprocessing.export import normalized_matrix
 from exmark.tables.cohort import Cohort

@@ -3,7 +3,7 @@
 import pytest
 from numpy.testing import assert_allclose
 
-from exmark.checks import preprocessing
+from exmark.checks import preprocessing, programs
 from exmark.config.schema import Config
 from exmark.simulation.counts import simulate_counts
 from exmark.tables.results import read_result, read_result_matrix
@@ -22,7 +22,8 @@ def config(tmp_path):
 
 
 def problems(config):
-    return "\n".join(preprocessing.problems(Config(**config), read_sheet(config["samples"])))
+    sheet, config = read_sheet(config["samples"]), Config(**config)
+    return "\n".join([*preprocessing.problems(config, sheet), *programs.missing_programs(config)])
 
 
 @pytest.mark.parametrize(
@@ -56,7 +57,7 @@ def test_references_are_checked_against_the_reference_folder(config, tmp_path):
 
 def test_missing_r_is_named_only_when_it_is_wanted(config, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    monkeypatch.setattr(preprocessing, "find_spec", lambda _: None)
+    monkeypatch.setattr(programs, "find_spec", lambda _: None)
     assert not problems(config)
     message = problems(config | {"differential": "edger", "export": "combat_seq"})
     assert all(name in message for name in ("r-base", "rpy2", "r-bioc-edger", "r-bioc-sva"))
@@ -64,7 +65,7 @@ def test_missing_r_is_named_only_when_it_is_wanted(config, monkeypatch):
 
 def test_only_the_missing_r_package_is_named(config, monkeypatch):
     pytest.importorskip("rpy2")
-    monkeypatch.setitem(preprocessing.R_PACKAGES, "edger", ["edgeR", "Absent"])
+    monkeypatch.setitem(programs.R_PACKAGES, "edger", ["edgeR", "Absent"])
     assert "install the R package Absent (Debian: r-bioc-absent);" in problems(config | {"differential": "edger"})
 
 

@@ -4,8 +4,8 @@ import logging
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 import rpy2.robjects as robjects
+from numpy.typing import NDArray
 from rpy2 import rinterface
 from rpy2.rinterface_lib import callbacks
 from rpy2.rinterface_lib.embedded import RRuntimeError
