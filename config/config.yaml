@@ -19,7 +19,7 @@ contrasts:
   cancer: {case: [cancer], control: [healthy]}
 
 qc:
-  warn_depth: 10000 # The example's libraries are tiny. For real ones, delete this to warn under 100,000 reads.
+  warn_depth: 5000 # The example's libraries are tiny. For real ones, delete this to warn under 100,000 reads.
 
 # The rest are the defaults. Settle them before you look at the AUC: the best of several runs is an overestimate.
 

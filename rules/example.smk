@@ -3,7 +3,9 @@ from exmark.simulation.design import CLASSES, balanced_design
 EXAMPLE = CONFIG.reference.parent
 REFERENCE_FILES = {name: CONFIG.reference / f"{name}.fa" for name in CLASSES}
 # Only the example's own files are outputs: Snakemake deletes outputs, and an edited sheet may name real libraries.
-EXAMPLE_FILES = {(EXAMPLE / "reads" / f"{donor.sample}.fastq.gz").resolve(): donor.sample for donor in balanced_design()}
+EXAMPLE_FILES = {
+    (EXAMPLE / "reads" / f"{donor.sample}.fastq.gz").resolve(): donor.sample for donor in balanced_design()
+}
 EXAMPLE_FASTQ = {
     EXAMPLE_FILES[path.resolve()]: path
     for sample in SHEET.samples
@@ -21,11 +23,11 @@ rule simulate_example:
         out("logs/simulate_example.log"),
     conda:
         "../envs/exmark.yaml"
-    params:
-        settings=lambda _: job_settings("simulate_example.py"),
     threads: 1
     resources:
         mem_mb=memory(400),
         runtime=minutes(5),
+    params:
+        settings=lambda _: job_settings("simulate_example.py"),
     script:
         "../scripts/simulate_example.py"

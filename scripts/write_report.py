@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from exmark.config.schema import Config
 from exmark.jobs.running import job
+from exmark.config.schema import Config
 from exmark.report.cohort_report import write_report
 from exmark.report.inputs import report_inputs
 from exmark.report.results import Results

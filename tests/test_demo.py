@@ -39,7 +39,14 @@ def test_the_demo_finds_its_markers_and_reports_them(demo, run_workflow):
     page = (demo / "results/report.html").read_text(encoding="utf-8")
     assert "could not be drawn" not in page
     assert "Nothing to plot" not in page
-    for name in ("read_fates", "insert_lengths", "order_scores", "class_overlaps", "cancer-roc", "cancer-peak_coverage"):
+    for name in (
+        "read_fates",
+        "insert_lengths",
+        "order_scores",
+        "class_overlaps",
+        "cancer-roc",
+        "cancer-peak_coverage",
+    ):
         assert f'data-name="{name}"' in page
         assert (demo / "results/figures" / f"{name}.svg").exists()
     assert "Nothing to be done" in run_workflow(demo, None).stdout

@@ -21,6 +21,7 @@ class Table:
     rows: Sequence[Sequence[str]]
     caption: str = ""
     folded: bool = False
+    half_width: bool = False
 
 
 def table_of(frame: pd.DataFrame, columns: Mapping[str, Column], title: str = "", **look: Any) -> Table:

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
@@ -15,12 +16,13 @@ from exmark.report.style import GREY, INK, Style, shorten
 from exmark.report.svg import HOVER_SCHEME
 
 MOST_LEGEND_ENTRIES = 24
+FEWEST_FOR_QUARTILES = 5
 INCHES_PER_LETTER = 0.075
 
 
 class Canvas:
     def __init__(self) -> None:
-        self.figure = Figure(layout="constrained")
+        self.figure = Figure(layout=ConstrainedLayoutEngine(h_pad=0.06))
         self.hover_labels: list[str] = []
 
     def panel(self, width: float, height: float) -> Axes:
@@ -89,7 +91,8 @@ class Canvas:
             axes.legend(keys, names, title=title, alignment="left", handlelength=1, **place)
             return
         width, height = self.figure.get_size_inches()
-        columns = max(1, int(width / (0.42 + INCHES_PER_LETTER * max(map(len, names)))))
+        needed = [0.3 + INCHES_PER_LETTER * len(name) for name in names]
+        columns = len(names) if sum(needed) < width else max(1, int(width / max(needed)))
         self.figure.set_size_inches(width, height + 0.08 + 0.18 * math.ceil(len(names) / columns))
         self.figure.legend(keys, names, loc="outside upper left", ncols=columns, handlelength=1)
 
@@ -113,7 +116,8 @@ class Canvas:
         filled = np.unique(across[np.isfinite(up)])
         if len(filled):
             low, median, high = np.transpose([np.nanpercentile(up[across == at], [25, 50, 75]) for at in filled])
-            self.rectangles(axes, (filled - 0.36, filled + 0.36), (low, high), "#e6e9ed")
+            boxed = np.bincount(across)[filled] >= FEWEST_FOR_QUARTILES
+            self.rectangles(axes, (filled[boxed] - 0.36, filled[boxed] + 0.36), (low[boxed], high[boxed]), "#e6e9ed")
             bars = [[(at - 0.36, level), (at + 0.36, level)] for at, level in zip(filled, median, strict=True)]
             axes.add_collection(LineCollection(bars, colors=INK, linewidths=1.2, zorder=4, in_layout=False))
         axes.set_xlim(-0.6, len(order) - 0.4)
@@ -125,7 +129,14 @@ class Canvas:
         short = [shorten(name, 16) for name in names]
         turned = max(map(len, short)) * INCHES_PER_LETTER > room * 1.15
         step = math.ceil(0.1 / room) if turned else 1
-        axes.set_xticks(range(0, len(names), step), short[::step], rotation=90 if turned else 0)
+        axes.set_xticks(
+            range(0, len(names), step), short[::step], **(turned_by(45 if room > 0.2 else 90) if turned else {})
+        )
+
+
+def turned_by(degrees: int) -> dict[str, Any]:
+    """For tick labels: anchored at their end, they stay in place in any font."""
+    return {"rotation": degrees, "rotation_mode": "anchor", "ha": "right", "va": "center"}
 
 
 def name_rows(axes: Axes, names: Sequence[str], longest: int = 32) -> None:

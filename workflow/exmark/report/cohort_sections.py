@@ -1,12 +1,18 @@
 """The sections that concern the whole cohort: its reads, its samples' quality, and normalisation."""
 
+import re
+from collections import Counter
+
+import pandas as pd
+
 from exmark.qc.libraries import read_lengths, read_summaries
+from exmark.qc.samples import SHARE_PREFIX
 from exmark.report import correction_charts, read_charts, sample_charts
 from exmark.report.blocks import Column, Section, table_of
 from exmark.report.results import Results
 
-SHARE_PREFIX = "share_"
 MOST_FLAGGED_UNFOLDED = 12
+VERDICTS_CAPTION = "QC never sees the groups. Excluded samples stay in the matrices, but not in any model."
 LIBRARY_COLUMNS = {
     "kit": Column("Kit"),
     "layout": Column("Read layout"),
@@ -33,7 +39,7 @@ def reads_section(results: Results) -> Section:
         .agg(samples=("sample", "size"), reads=("input_reads", "median"), kept=("kept", "median"))
     )
     notes = libraries[libraries["notes"] != ""]
-    groups = results.samples["group"]
+    groups = results.groups
     lengths = read_lengths(read_summaries(results.library_summaries))
     chosen = orders.loc[orders["chosen"], "order"].iloc[0].replace(",", ", ")
     return Section(
@@ -49,6 +55,14 @@ def reads_section(results: Results) -> Section:
             read_charts.class_overlaps(results.table("mapping/overlaps.tsv")),
         ],
     )
+
+
+def _findings(flagged: pd.DataFrame) -> str:
+    """Each kind of finding, with the number of samples that have it."""
+    kinds = Counter(
+        re.split(r":| \(| to ", finding)[0] for reason in flagged["reason"] for finding in reason.split("; ")
+    )
+    return f"Findings: {', '.join(f'{kind} ({count})' for kind, count in kinds.most_common(6))}. " if kinds else ""
 
 
 def quality_section(results: Results) -> Section:
@@ -68,22 +82,24 @@ def quality_section(results: Results) -> Section:
     return Section(
         "Sample quality",
         [
-            table_of(tally, tally_columns, caption="QC never sees the groups. Exclusion affects modelling only."),
+            sample_charts.depth(qc, styles),
+            table_of(tally, tally_columns, "Verdicts", caption=_findings(flagged) + VERDICTS_CAPTION, half_width=True),
             table_of(
                 flagged,
                 SAMPLE_COLUMNS,
                 f"Samples with a warning or excluded ({len(flagged)})",
                 folded=len(flagged) > MOST_FLAGGED_UNFOLDED,
             ),
-            sample_charts.depth(qc, styles),
             sample_charts.quality(qc, styles, results.config.qc.warn_haemolysis),
-            *([read_charts.class_shares(shares, qc["group"])] if show_classes else []),
+            *([read_charts.class_shares(shares, results.groups)] if show_classes else []),
         ],
     )
 
 
 def normalization_section(results: Results) -> Section:
-    pca, rle = (results.table(f"normalization/{name}.tsv").join(results.samples, on="sample") for name in ("pca", "rle"))
+    pca, rle = (
+        results.table(f"normalization/{name}.tsv").join(results.samples, on="sample") for name in ("pca", "rle")
+    )
     has_batches = len(results.batch_styles) > 1
     colouring = ("batch", results.batch_styles) if has_batches else ("group", results.group_styles)
     return Section(

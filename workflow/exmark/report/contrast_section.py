@@ -33,14 +33,15 @@ def _performance_charts(results: Results, contrast: str, performance: Mapping[st
         yield score_charts.predicted(predictions, labels[0])
     else:
         yield score_charts.roc(predictions, labels, results.label_styles)
-        yield score_charts.scores(predictions, labels, results.label_styles)
     if performance["kind"] == "binary":
         yield score_charts.calibration(performance["calibration"])
     yield score_charts.auc_by_size(performance["auc_by_size"], measure)
-    if performance["permutation"]:
-        yield score_charts.permutations(performance["permutation"], performance["auc"], measure)
+    if performance["kind"] != "continuous":
+        yield score_charts.scores(predictions, labels, results.label_styles)
     yield score_charts.robustness(performance, measure)
     yield marker_charts.frequencies(results.table(f"{contrast}/frequencies.tsv"))
+    if performance["permutation"]:
+        yield score_charts.permutations(performance["permutation"], performance["auc"], measure)
 
 
 def _marker_charts(results: Results, contrast: str, panel: list[str]) -> Iterator[Chart]:

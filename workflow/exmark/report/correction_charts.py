@@ -20,10 +20,11 @@ MEASURES = {
 
 
 def _draw_pca(canvas: Canvas, pca: pd.DataFrame, column: str, styles: Styles) -> pd.DataFrame:
+    width = HALF if pca["batch"].nunique() > 1 else WHOLE  # With batches, two figures stand abreast.
     pca = pca.dropna(subset=["pc1", "pc2"])
     if pca.empty:
         raise NothingToPlot("PCA needs at least three samples with reads")
-    for axes, (stage, title) in zip(canvas.panels(2, 2, HALF, 2.6), STAGES.items(), strict=True):
+    for axes, (stage, title) in zip(canvas.panels(2, 2, width, 2.6), STAGES.items(), strict=True):
         points = pca[pca["stage"] == stage]
         hover = [
             f"{row.sample}\n{row.group}" + (f", batch {row.batch}" if row.batch else "") for row in points.itertuples()

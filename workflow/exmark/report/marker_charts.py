@@ -10,13 +10,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from exmark.report.canvas import Canvas, guide, name_rows
+from exmark.report.canvas import Canvas, name_rows
 from exmark.report.chart import NothingToPlot, chart
 from exmark.report.marker_names import short_names
 from exmark.report.style import (
     BLUE,
     HALF,
-    INK,
     OKABE_ITO,
     PALE,
     SHAPES,
@@ -32,7 +31,6 @@ MOST_ROWS = 30
 RUNNERS_UP = 6
 Z_LIMIT = 2.5
 LEVEL = "log2 abundance"
-FIRST_PANELS = f"At most {MOST_PANELS} markers are drawn; the table has all."
 
 
 @dataclass(frozen=True)
@@ -50,11 +48,15 @@ class MarkerValues:
 
 def _grid(canvas: Canvas, features: Sequence[str], most_columns: int, row_height: float, ylabel: str) -> list[Axes]:
     """A titled panel for each of the first features, in rows of even length."""
-    count = min(len(features), MOST_PANELS)
+    count, names = min(len(features), MOST_PANELS), short_names(features)
+    if max(map(len, names)) > 22:
+        most_columns = min(most_columns, 4)
     columns = math.ceil(count / math.ceil(count / most_columns))
     width = WHOLE if columns > most_columns / 2 else HALF
     panels = canvas.panels(count, columns, width, row_height)
-    for place, (axes, name) in enumerate(zip(panels, short_names(features), strict=False)):
+    if count < len(features):
+        canvas.figure.supxlabel(f"The first {count} of {len(features)}; the table has all.", size=8.5)
+    for place, (axes, name) in enumerate(zip(panels, names, strict=False)):
         axes.set_title(shorten(name, int(width / columns * 13) - 3), size=8.5)
         axes.set_ylabel("" if place % columns else ylabel)
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
@@ -67,13 +69,17 @@ def _each_marker(
     features = list(markers.values.columns)
     for axes, feature in zip(_grid(canvas, features, most_columns, 2.0, LEVEL), features, strict=False):
         values = markers.values[feature]
-        yield axes, values, [f"{name}: {value:.2f}" for name, value in zip(markers.samples["sample"], values, strict=True)]
+        yield (
+            axes,
+            values,
+            [f"{name}: {value:.2f}" for name, value in zip(markers.samples["sample"], values, strict=True)],
+        )
 
 
 @chart(
     "Selection frequencies",
-    "How often each feature was picked as the samples were resampled. Blue bars are the panel; a frequent feature "
-    "outside it usually repeats a marker. Recurrence alone is not evidence.",
+    "How often each feature was picked as the samples were resampled. Blue bars are the panel, grey the "
+    "runners-up. Recurrence alone is not evidence: chance features recur too.",
 )
 def frequencies(canvas: Canvas, picked: pd.DataFrame) -> pd.DataFrame:
     if picked.empty:
@@ -100,7 +106,7 @@ def frequencies(canvas: Canvas, picked: pd.DataFrame) -> pd.DataFrame:
 @chart(
     "Markers by group",
     "Normalised, batch-corrected values with medians and quartiles. These samples chose the markers, so expect "
-    f"smaller differences in new ones. {FIRST_PANELS}",
+    "smaller differences in new ones.",
 )
 def markers_by_group(canvas: Canvas, markers: MarkerValues, styles: Styles) -> pd.DataFrame:
     table, labels = markers.table(), markers.samples["label"]
@@ -109,7 +115,7 @@ def markers_by_group(canvas: Canvas, markers: MarkerValues, styles: Styles) -> p
     return table
 
 
-@chart("Markers against the outcome", f"Normalised, batch-corrected values. {FIRST_PANELS}")
+@chart("Markers against the outcome", "Normalised, batch-corrected values.")
 def markers_by_outcome(canvas: Canvas, markers: MarkerValues, outcome: str, styles: Styles) -> pd.DataFrame:
     table, samples = markers.table(), markers.samples
     for axes, values, hover in _each_marker(canvas, markers, 5):
@@ -120,7 +126,7 @@ def markers_by_outcome(canvas: Canvas, markers: MarkerValues, outcome: str, styl
     return table
 
 
-@chart("Markers by batch", f"The same values. A true marker differs between groups inside each batch. {FIRST_PANELS}")
+@chart("Markers by batch", "The same values. A true marker differs between groups inside each batch.")
 def markers_by_batch(
     canvas: Canvas, markers: MarkerValues, batches: Sequence[str], column: str, styles: Styles
 ) -> pd.DataFrame:
@@ -131,7 +137,7 @@ def markers_by_batch(
     return table
 
 
-@chart("Heat map", f"Each marker's z-score across the samples, for at most {MOST_ROWS} markers.")
+@chart("Heat map", "Each marker's z-score across the samples.")
 def heat_map(canvas: Canvas, markers: MarkerValues, styles: Styles | None, outcome: str = "") -> pd.DataFrame:
     """Samples are grouped by label or, with no `styles`, sorted by the outcome."""
     markers.table()
@@ -156,6 +162,9 @@ def heat_map(canvas: Canvas, markers: MarkerValues, styles: Styles | None, outco
     name_rows(axes, short_names(list(scores.columns)))
     axes.set(xlim=(0, place[-1] + 1), ylim=(scores.shape[1] - 0.5, -1.3), xticks=[])
     axes.set_xlabel("Samples" if styles else f"Samples, by rising {shorten(outcome)}")
+
+    if markers.values.shape[1] > MOST_ROWS:
+        axes.set_title(f"The first {MOST_ROWS} of {markers.values.shape[1]} markers")
 
     steps = np.linspace(-Z_LIMIT, Z_LIMIT, 21)
     canvas.rectangles(key, (0, 1), (steps[:-1], steps[1:]), shade(np.linspace(0, 1, 20)))

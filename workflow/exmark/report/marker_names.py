@@ -5,12 +5,15 @@ from collections.abc import Sequence
 
 from exmark.tables.features import describe_feature
 
+LONG_GENE = 18  # letters, past which the place is left out if it can be
+
 
 def _gene_and_span(feature: str) -> tuple[str, str]:
     known = describe_feature(feature, {})
     if known["record"]:
         placed = known["kind"] == "peak" and known["start"] not in known["gene"]
-        return known["gene"], f"{known['start']}-{known['end']}" if placed else ""
+        gene = f"{known['class']} {known['gene']}" if known["gene"].isdigit() else known["gene"]
+        return gene, f"{known['start']}-{known['end']}" if placed else ""
     if feature.count("|") == 2:  # Our own `gene|class|record:start-end`.
         gene, _, record = feature.split("|")
         return gene, record.rpartition(":")[2] if ":" in record else ""
@@ -19,6 +22,8 @@ def _gene_and_span(feature: str) -> tuple[str, str]:
 
 def short_names(features: Sequence[str]) -> list[str]:
     """The gene and the peak's place in it; the whole name where that would not tell two features apart."""
-    names = [" ".join(filter(None, _gene_and_span(feature))) for feature in features]
+    parts = [_gene_and_span(feature) for feature in features]
+    genes = Counter(gene for gene, _ in parts)
+    names = [f"{gene} {span}" if span and (len(gene) <= LONG_GENE or genes[gene] > 1) else gene for gene, span in parts]
     uses = Counter(names)
     return [name if name and uses[name] == 1 else feature for name, feature in zip(names, features, strict=True)]

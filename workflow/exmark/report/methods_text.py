@@ -100,22 +100,23 @@ def _quality(results: Results) -> Iterator[str]:
         yield "Haemolysis was scored with the DraculR signature (Smith et al. 2022)."
 
 
-def _preprocessing(config: Config, has_batches: bool) -> Iterator[str]:
+def _filter(config: Config) -> Iterator[str]:
     least = config.filter.min_reads
-    if least is None and config.already_normalized:
-        detected = "were not zero"
-    else:
-        detected = f"{'reached' if config.already_normalized else 'had at least'} {DEFAULT_MIN_READS if least is None else least:g}"
-        detected += "" if config.already_normalized else " reads"
-    if least != 0:
-        yield f"Features were kept if they {detected} in {config.filter.min_fraction:.0%} or more of the training samples."
-    logged = f"log2-transformed with a pseudocount of {config.pseudocount:g}"
     if config.already_normalized:
-        ending = {"auto": f", and {logged} unless they were logarithms already", True: f", and {logged}", False: ""}
-        yield f"Values were taken as already normalised{ending[config.log_transform]}."
+        detected = "were not zero" if least is None else f"reached {least:g}"
     else:
-        ending_ = f" and {logged}" if config.log_transform else ""
-        yield f"Counts were normalised by {_named(config.normalization, NORMALIZERS)}{ending_}."
+        detected = f"had at least {DEFAULT_MIN_READS if least is None else least:g} reads"
+    if least != 0:
+        yield f"Features were kept if they {detected} in {config.filter.min_fraction:.0%} or more of training samples."
+
+
+def _normalization(config: Config, has_batches: bool) -> Iterator[str]:
+    logged = f" and log2-transformed with a pseudocount of {config.pseudocount:g}" if config.log_transform else ""
+    if config.already_normalized:
+        unless = ", unless they were logarithms already" if config.log_transform == "auto" else ""
+        yield f"Values were taken as already normalised{logged}{unless}."
+    else:
+        yield f"Counts were normalised by {_named(config.normalization, NORMALIZERS)}{logged}."
     remover = config.batch_removal.method
     if remover == "none" or (remover in ("combat", "limma") and not has_batches):
         yield "No batch correction was applied."
@@ -127,11 +128,9 @@ def _preprocessing(config: Config, has_batches: bool) -> Iterator[str]:
 
 def _selection(config: Config) -> Iterator[str]:
     selection = config.selection
-    draws = (
-        "bootstrap resamples"
-        if selection.resampling == "bootstrap"
-        else f"{selection.resampling.replace('_', '-')} resamples that each left out {selection.leave_out:.0%} of subjects"
-    )
+    draws = f"{selection.resampling.replace('_', '-')} resamples"
+    if selection.resampling != "bootstrap":
+        draws += f" that each left out {selection.leave_out:.0%} of subjects"
     among = " among those raised in cases" if selection.upregulated_only else ""
     yield (
         f"In each of {selection.resamples} stratified {draws}, features were picked{among} by "
@@ -163,7 +162,7 @@ def _evaluation(config: Config) -> Iterator[str]:
         "filtering, normalisation, any batch correction, selection and the model were fitted again on each training "
         "set, and no subject's samples were split between training and test."
     )
-    yield f"Classes were tested for confounding with technical variables{' and with ' + _and(config.covariates) if config.covariates else ''}."
+    yield f"Confounding was tested against {_and(['technical variables', *config.covariates])}."
     if evaluation.permutations:
         yield f"The p-value came from {evaluation.permutations} repeats with labels shuffled within batches."
     yield "No panel was validated in an independent cohort."
@@ -176,7 +175,12 @@ def methods_section(results: Results) -> Section:
     opening = f"Data were analysed with exmark {versions['exmark']} ({others})."
     paragraphs = [[opening, *(_reads(results) if config.reference else ()), *_quality(results)]]
     if config.contrasts:
-        paragraphs.append([*_preprocessing(config, len(results.batch_styles) > 1), *_selection(config), *_evaluation(config)])
+        has_batches = len(results.batch_styles) > 1
+        paragraphs.append(
+            [*_filter(config), *_normalization(config, has_batches), *_selection(config), *_evaluation(config)]
+        )
     columns = {"software": Column("Software"), "version": Column("Version")}
     caption = "provenance/ holds the whole config and the inputs' checksums."
-    return Section("Methods", [*map(" ".join, paragraphs), table_of(software, columns, "Versions", folded=True, caption=caption)])
+    return Section(
+        "Methods", [*map(" ".join, paragraphs), table_of(software, columns, "Versions", folded=True, caption=caption)]
+    )

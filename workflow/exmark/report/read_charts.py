@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import NDArray
 
-from exmark.report.canvas import Canvas, name_rows
+from exmark.report.canvas import INCHES_PER_LETTER, Canvas, name_rows, turned_by
 from exmark.report.chart import NothingToPlot, chart
 from exmark.report.style import (
     BLUE,
-    GREY,
     HALF,
     INK,
     OKABE_ITO,
     PALE,
     TOL_LIGHT,
     TOL_MUTED,
-    VERMILION,
     WHOLE,
     Style,
     Styles,
@@ -27,45 +27,56 @@ from exmark.report.style import (
 
 LEFTOVERS = {"other classes": "#5c6670", "unmapped": "#aab1b9", "discarded": "#e2e5e9"}
 MOST_CLASSES = 12
+MOST_ROWS = 12
 MOST_NAMED_SAMPLES = 60
 
 
+def _name_bars(axes: Axes, place: NDArray[np.float64], groups: pd.Series) -> None:
+    """Samples below and groups above, where there is room."""
+    axes.set(xlim=(-0.7, place[-1] + 0.7), xticks=[])
+    if len(groups) <= MOST_NAMED_SAMPLES:
+        axes.set_xticks(place, [shorten(sample, 16) for sample in groups.index], size=7.5, **turned_by(90))
+    axes.tick_params(axis="x", length=0)
+    for group in groups.unique():
+        own = place[groups == group]
+        letters = int(len(own) / len(place) * WHOLE / INCHES_PER_LETTER)
+        if letters >= 3:
+            axes.text(own.mean(), 1.015, shorten(group, letters), ha="center", va="bottom")
+
+
 def _stack_by_sample(canvas: Canvas, shares: pd.DataFrame, groups: pd.Series, axis_label: str) -> pd.DataFrame:
-    """A bar for each sample (the index), side by side within groups."""
+    """A bar for each sample (the index), in the order of `groups`."""
     shares = shares.fillna(0)
     if not shares.to_numpy().any():
         raise NothingToPlot("there are no reads")
-    shares = shares.loc[groups.sort_values(kind="stable").index, shares.any()]
+    shares = shares.loc[groups.index, shares.any()]
     classes = list(shares.drop(columns=list(LEFTOVERS), errors="ignore").mean().sort_values(ascending=False).index)
     drawn = shares.assign(**{"other classes": shares[classes[MOST_CLASSES:]].sum(axis=1)})
     colours = dict(zip(classes[:MOST_CLASSES], TOL_MUTED + TOL_LIGHT, strict=False))
     colours |= {name: colour for name, colour in LEFTOVERS.items() if name in drawn and drawn[name].any()}
 
-    groups = groups[shares.index]
-    named = len(shares) <= MOST_NAMED_SAMPLES
-    axes = canvas.panel(WHOLE if len(shares) > 12 else HALF, 3.1 if named else 2.6)
-    place = np.arange(len(shares)) + groups.factorize()[0] * len(shares) / 80
-    half_width, bottom = (0.45 if named else 0.5), np.zeros(len(shares))
-    for name, colour in colours.items():
-        top = bottom + drawn[name].to_numpy()
+    drawn, upright = drawn[list(colours)], len(shares) > MOST_ROWS
+    axes = canvas.panel(WHOLE, 2.9 if upright else 0.7 + 0.26 * len(shares))
+    place = np.arange(len(shares)) + groups.factorize()[0] * len(shares) / 80 * upright
+    half_width = 0.43 if len(shares) <= MOST_NAMED_SAMPLES else 0.5
+    for (name, colour), tops in zip(colours.items(), drawn.to_numpy().cumsum(axis=1).T, strict=True):
         hover = [f"{sample}\n{name}: {share:.1%}" for sample, share in drawn[name].items()]
-        canvas.rectangles(axes, (place - half_width, place + half_width), (bottom, top), colour, hover)
-        bottom = top
-    axes.set(xlim=(-0.7, place[-1] + 0.7), ylim=(0, 1), ylabel=axis_label, xticks=[])
-    if named:
-        axes.set_xticks(place, [shorten(sample, 16) for sample in shares.index], rotation=90, size=7.5)
-    axes.tick_params(axis="x", length=0)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    for group in groups.unique():
-        own = place[groups == group]
-        letters = int(len(own) / len(place) * canvas.figure.get_figwidth() * 13)
-        if letters >= 3:
-            axes.text(own.mean(), 1.015, shorten(group, letters), ha="center", va="bottom")
+        edges = (place - half_width, place + half_width), (tops - drawn[name], tops)
+        canvas.rectangles(axes, *(edges if upright else edges[::-1]), colour, hover)
+    if upright:
+        axes.set(ylim=(0, 1), ylabel=axis_label)
+        _name_bars(axes, place, groups)
+    else:
+        axes.set(xlim=(0, 1), xlabel=axis_label)
+        name_rows(axes, [f"{sample} ({group})" if group else str(sample) for sample, group in groups.items()], 40)
+    (axes.yaxis if upright else axes.xaxis).set_major_formatter(PercentFormatter(1))
     canvas.legend({name: Style(colour, "s") for name, colour in colours.items()})
     return pd.concat([groups, shares], axis=1).reset_index()
 
 
-@chart("Where the reads went", "Every sequenced read, by the class it was given. Trimming's losses are the discarded.")
+@chart(
+    "Where the reads went", "Every sequenced read, by the class it was given. Discarded reads were lost in trimming."
+)
 def read_fates(canvas: Canvas, fates: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
     return _stack_by_sample(canvas, fates.drop(columns="input").div(fates["input"], axis=0), groups, "Share of reads")
 
@@ -83,7 +94,7 @@ def insert_lengths(canvas: Canvas, lengths: pd.DataFrame, groups: pd.Series, sty
     shares = lengths.div(lengths.sum(axis=1), axis=0)
     shares = shares.reindex(columns=range(int(shares.columns.min()), int(shares.columns.max()) + 1), fill_value=0)
     # A few very long inserts must not squeeze the rest into a corner.
-    drawn = shares.loc[:, : max(int((shares.mean().cumsum() >= 0.995).idxmax()) + 2, 40)]
+    drawn = shares.loc[:, : max(int((shares.mean().cumsum() >= 0.99).idxmax()) + 2, 40)]
     axes = canvas.panel(HALF, 2.9)
     opacity = float(np.clip(3 / np.sqrt(len(shares)), 0.15, 0.9))
     for sample, row in zip(drawn.index, drawn.to_numpy(), strict=True):
@@ -124,7 +135,10 @@ def order_scores(canvas: Canvas, orders: pd.DataFrame) -> pd.DataFrame:
     return orders[["name", "order", "chosen", "score"]]
 
 
-@chart("How much the order matters", "Each class's share of mapped reads in the chosen order, and its range over all orders.")
+@chart(
+    "How much the order matters",
+    "Each class's share of mapped reads in the chosen order, and its range over all orders.",
+)
 def class_ranges(canvas: Canvas, ranges: pd.DataFrame) -> pd.DataFrame:
     ranges = ranges[ranges["highest"] > 0]
     if ranges.empty:
@@ -148,7 +162,9 @@ def class_overlaps(canvas: Canvas, overlaps: pd.DataFrame) -> pd.DataFrame:
     classes = overlaps.loc[overlaps["reads"] > 0, "class"].unique().tolist()
     if len(classes) < 2:
         raise NothingToPlot("reads matched fewer than two classes")
-    shares = overlaps.pivot_table("share", "class", "other").reindex(index=classes, columns=classes).fillna(0).to_numpy()
+    shares = (
+        overlaps.pivot_table("share", "class", "other").reindex(index=classes, columns=classes).fillna(0).to_numpy()
+    )
     axes = canvas.panel(HALF, _height(classes))
     rows, columns = np.nonzero(~np.eye(len(classes), dtype=bool))
     cells = shares[rows, columns]
@@ -161,7 +177,9 @@ def class_overlaps(canvas: Canvas, overlaps: pd.DataFrame) -> pd.DataFrame:
     for row, column, share in zip(rows, columns, cells, strict=True):
         if share >= 0.005:
             colour = "white" if share > 0.4 else INK
-            axes.text(column, row, f"{share * 100:.0f}", ha="center", va="center", size=7.5, color=colour, in_layout=False)
+            axes.text(
+                column, row, f"{share * 100:.0f}", ha="center", va="center", size=7.5, color=colour, in_layout=False
+            )
     axes.set_xlim(-0.5, len(classes) - 0.5)
     canvas.name_columns(axes, classes)
     name_rows(axes, classes)

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from exmark.config.schema import Config
-from exmark.report.style import TOL_LIGHT, TOL_MUTED, Styles, styles_for
+from exmark.report.style import TOL_MUTED, Styles, styles_for
 from exmark.tables.results import read_result
 
 OTHER_TEXT_COLUMNS = ("name", "order", "other", "note", "notes", "layout", "direction", "call", "version", "unique")
@@ -55,6 +55,12 @@ class Results:
     def group_styles(self) -> Styles:
         groups = set(self.samples["group"])
         return {name: style for name, style in self.label_styles.items() if name in groups}
+
+    @cached_property
+    def groups(self) -> pd.Series:
+        """Each sample's group, with the groups in the order of their colours."""
+        order = {group: place for place, group in enumerate(self.group_styles)}
+        return self.samples["group"].sort_values(key=lambda groups: groups.map(order), kind="stable")
 
     @cached_property
     def batch_styles(self) -> Styles:

@@ -1,6 +1,5 @@
 """Sample QC. `qc` is indexed by sample, and has each sample's group beside its figures."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator

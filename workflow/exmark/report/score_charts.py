@@ -1,6 +1,6 @@
 """How well a panel scores samples that it was not trained on.
 
-`predictions` has a row per score, with the columns `sample`, `label` and `score`, and optionally `repeat` and `fold`.
+`predictions` has a row per score, with the columns `sample`, `label` and `score`, and optionally `repeat`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,23 +13,23 @@ from numpy.typing import NDArray
 
 from exmark.report.canvas import Canvas, guide, name_rows
 from exmark.report.chart import NothingToPlot, chart
-from exmark.report.style import BLUE, GREY, HALF, INK, PALE, THIRD, Style, Styles, shorten
+from exmark.report.style import BLUE, GREY, HALF, INK, PALE, THIRD, WHOLE, Style, Styles, shorten
 
 SQUARE = (THIRD, 3.0)
 QUARTERS = (0, 0.25, 0.5, 0.75, 1)
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
 
 
-def mean_roc(is_case: NDArray[np.bool_], scores: NDArray[Any], folds: NDArray[Any]) -> NDArray[np.float64]:
-    """Sensitivity at each of FALSE_POSITIVE_RATES, averaged over folds, as each fold's model has its own scale.
+def mean_roc(is_case: NDArray[np.bool_], scores: NDArray[Any], repeats: NDArray[Any]) -> NDArray[np.float64]:
+    """Sensitivity at each of FALSE_POSITIVE_RATES, averaged over the repeats.
 
-    scikit-learn's `roc_curve` gives the same, but importing it would add a third to the report's run time.
+    scikit-learn's `roc_curve` gives the same, but importing it costs more than drawing several figures.
     """
     curves = []
-    for fold in np.unique(folds):
-        cases, controls = (np.sort(scores[(folds == fold) & (is_case == side)]) for side in (True, False))
+    for repeat in np.unique(repeats):
+        cases, controls = (np.sort(scores[(repeats == repeat) & (is_case == side)]) for side in (True, False))
         if len(cases) and len(controls):
-            cuts = np.r_[np.inf, np.unique(scores[folds == fold])[::-1]]
+            cuts = np.r_[np.inf, np.unique(scores[repeats == repeat])[::-1]]
             rates = [(len(side) - np.searchsorted(side, cuts)) / len(side) for side in (controls, cases)]
             curves.append(np.interp(FALSE_POSITIVE_RATES + 1e-12, *rates))
     if not curves:
@@ -37,17 +37,17 @@ def mean_roc(is_case: NDArray[np.bool_], scores: NDArray[Any], folds: NDArray[An
     return np.mean(curves, axis=0)
 
 
-@chart("ROC curve", "Held-out samples only, averaged over any folds. The diagonal is chance.")
+@chart("ROC curve", "Held-out samples, pooled. A nested AUC is a mean over folds, so it can differ from this area.")
 def roc(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], styles: Styles) -> pd.DataFrame:
     """With two labels the second is the case; with more, each is set against the rest by its `score_<label>`."""
     if predictions.empty:
         raise NothingToPlot("no sample was scored")
-    folds = predictions.groupby(["repeat", "fold"]).ngroup() if "fold" in predictions else np.zeros(len(predictions))
+    repeats = predictions["repeat"].to_numpy() if "repeat" in predictions else np.zeros(len(predictions))
     columns = {labels[1]: "score"} if len(labels) == 2 else {label: f"score_{label}" for label in labels}
     axes, curves = canvas.panel(*SQUARE), []
     for label, column in columns.items():
-        curve = mean_roc((predictions["label"] == label).to_numpy(), predictions[column].to_numpy(), np.asarray(folds))
-        hover = f"{label}: sensitivity {curve[10]:.0%} at 95% specificity, {curve[20]:.0%} at 90%"
+        curve = mean_roc((predictions["label"] == label).to_numpy(), predictions[column].to_numpy(), repeats)
+        hover = f"{label}: area {np.trapezoid(curve, FALSE_POSITIVE_RATES):.2f}"
         canvas.line(axes, np.r_[0, FALSE_POSITIVE_RATES], np.r_[0, curve], hover, styles[label].colour, linewidth=2)
         curves.append(pd.DataFrame({"label": label, "specificity": 1 - FALSE_POSITIVE_RATES, "sensitivity": curve}))
     axes.set(xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity", xlim=(-0.02, 1), ylim=(0, 1.02))
@@ -58,12 +58,17 @@ def roc(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], styles
     return pd.concat(curves)
 
 
-@chart("Calibration", "Samples binned by score. On the diagonal, scores can be read as risks at this cohort's case share.")
+@chart(
+    "Calibration", "Samples binned by score. On the diagonal, scores can be read as risks at this cohort's case share."
+)
 def calibration(canvas: Canvas, calibrated: Mapping[str, Any] | None) -> pd.DataFrame:
     if not calibrated or not calibrated["bins"]:
         raise NothingToPlot("calibration needs held-out scores of two classes")
     bins, axes = pd.DataFrame(calibrated["bins"]), canvas.panel(*SQUARE)
-    hover = [f"{row.samples} samples: predicted {row.predicted:.0%}, observed {row.observed:.0%}" for row in bins.itertuples()]
+    hover = [
+        f"{row.samples} samples: predicted {row.predicted:.0%}, observed {row.observed:.0%}"
+        for row in bins.itertuples()
+    ]
     axes.plot(bins["predicted"], bins["observed"], color=BLUE)
     canvas.points(axes, bins["predicted"], bins["observed"], hover, Style(BLUE), 36)
     axes.set(xlabel="Predicted probability", ylabel="Observed share of cases", xlim=(-0.02, 1), ylim=(-0.02, 1.02))
@@ -74,18 +79,23 @@ def calibration(canvas: Canvas, calibrated: Mapping[str, Any] | None) -> pd.Data
     return bins
 
 
-@chart("Held-out scores", "Each sample's mean score from models that never saw it, with median and quartiles.")
+@chart("Held-out scores", "A bar for each sample: its mean score from models that never saw it.")
 def scores(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], styles: Styles) -> pd.DataFrame:
     """With more than two labels, a sample's score is that of its true class."""
     if predictions.empty:
         raise NothingToPlot("no sample was scored")
-    if len(labels) > 2:
+    many = len(labels) > 2
+    if many:
         predictions = predictions.assign(score=[row[f"score_{row['label']}"] for row in predictions.to_dict("records")])
     means = predictions.groupby(["sample", "label"], sort=False, as_index=False)[["score"]].mean()
-    axes = canvas.panel(*SQUARE)
-    hover = [f"{row.sample}: {row.score:.2f}" for row in means.itertuples()]
-    canvas.strips(axes, means["score"], means["label"], labels, hover, means["label"], styles)
-    axes.set(ylabel="Score of the true class" if len(labels) > 2 else "Score", ylim=(-0.02, 1.02), yticks=QUARTERS)
+    means = means.sort_values(["label", "score"] if many else "score", kind="stable")
+    axes, place = canvas.panel(WHOLE, 1.7), np.arange(len(means))
+    hover = [f"{row.sample} ({row.label}): {row.score:.2f}" for row in means.itertuples()]
+    colours = [styles[label].colour for label in means["label"]]
+    canvas.rectangles(axes, (place - 0.42, place + 0.42), (0, means["score"]), colours, hover)
+    axes.set(ylabel="True class's score" if many else "Score", ylim=(0, 1), yticks=(0, 0.5, 1))
+    axes.set(xlabel="Samples", xlim=(-0.8, len(means) - 0.2), xticks=[])
+    canvas.legend({label: Style(styles[label].colour, "s") for label in labels})
     return means
 
 
@@ -93,7 +103,9 @@ def scores(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], sty
 def predicted(canvas: Canvas, predictions: pd.DataFrame, outcome: str) -> pd.DataFrame:
     if predictions.empty:
         raise NothingToPlot("no sample was scored")
-    means = predictions.astype({"label": float}).groupby("sample", sort=False, as_index=False)[["label", "score"]].mean()
+    means = (
+        predictions.astype({"label": float}).groupby("sample", sort=False, as_index=False)[["label", "score"]].mean()
+    )
     axes = canvas.panel(*SQUARE)
     hover = [f"{row.sample}: observed {row.label:.4g}, predicted {row.score:.4g}" for row in means.itertuples()]
     canvas.points(axes, means["label"], means["score"], hover, Style(BLUE), 16)
@@ -102,7 +114,7 @@ def predicted(canvas: Canvas, predictions: pd.DataFrame, outcome: str) -> pd.Dat
     return means
 
 
-@chart("Performance against panel size", "Nested estimates. Picking the best size from this plot overstates it.")
+@chart("The effect of panel size", "Nested estimates. Picking the best size from this plot overstates it.")
 def auc_by_size(canvas: Canvas, by_size: Sequence[Mapping[str, Any]] | None, measure: str) -> pd.DataFrame:
     table = pd.DataFrame(by_size or [], columns=["size", "auc"]).dropna()
     if table.empty:
@@ -141,11 +153,13 @@ def _checks(performance: Mapping[str, Any]) -> list[tuple[str, float | None, Seq
     "alone stay near 0.5. Bars are 95% intervals.",
 )
 def robustness(canvas: Canvas, performance: Mapping[str, Any], measure: str) -> pd.DataFrame:
-    rows = [(name, auc, *(interval or (np.nan, np.nan))) for name, auc, interval in _checks(performance) if auc is not None]
+    rows = [
+        (name, auc, *(interval or (np.nan, np.nan))) for name, auc, interval in _checks(performance) if auc is not None
+    ]
     if not rows:
         raise NothingToPlot("no panel was evaluated")
     table = pd.DataFrame(rows, columns=["check", "auc", "low", "high"]).astype({"low": float, "high": float})
-    axes = canvas.panel(HALF, 0.7 + 0.24 * len(table))
+    axes = canvas.panel(HALF, 0.7 + 0.28 * len(table))
     for place, (name, auc, low, high) in enumerate(table.itertuples(index=False)):
         colour = INK if name == "The panel" else GREY if name.endswith("alone") or name.startswith("Baseline") else BLUE
         axes.plot([low, high], [place, place], color=colour, solid_capstyle="butt")
@@ -158,7 +172,9 @@ def robustness(canvas: Canvas, performance: Mapping[str, Any], measure: str) -> 
     return table
 
 
-@chart("Permutation test", "The whole analysis repeated on labels shuffled within batches; the line is the real result.")
+@chart(
+    "Permutation test", "The whole analysis repeated on labels shuffled within batches; the line is the real result."
+)
 def permutations(canvas: Canvas, permutation: Mapping[str, Any], observed: float, measure: str) -> pd.DataFrame:
     table = pd.DataFrame({"null_auc": permutation["null_aucs"]}).dropna()
     counts, edges = np.histogram(table["null_auc"], np.linspace(0, 1, 41))

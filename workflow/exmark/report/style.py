@@ -1,4 +1,4 @@
-"""Colours, type and labels shared by all figures. The palettes are Okabe and Ito's and Paul Tol's colour-blind-safe ones."""
+"""Colours, type and labels shared by all figures. The colour-blind-safe palettes are Okabe and Ito's, and Tol's."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple

@@ -15,14 +15,13 @@ OUTCOMES = {
     "not_evaluated": ("Not evaluated", "neutral"),
 }
 MEASURES = {"binary": "AUC", "multiclass": "Mean pairwise AUC", "continuous": "Concordance"}
+DECOYS = "Decoys are shuffled features. A marker that one outranks in most shuffles is as likely to be chance."
 
 
 def _figures(performance: Mapping[str, Any]) -> Iterator[Figure]:
-    if performance["auc"] is None:
-        return
-    measure = MEASURES[performance["kind"]].replace("Mean", "mean").replace("Conc", "conc")
+    measure = MEASURES[performance["kind"]].lower().replace("auc", "AUC")
     interval = performance["auc_interval"]
-    span = f"; 95% interval {interval[0]:.2f} to {interval[1]:.2f}" if interval else ""
+    span = f" (95% interval {interval[0]:.2f} to {interval[1]:.2f})" if interval else ""
     yield Figure(f"{performance['auc']:.2f}", f"nested {measure}{span}")
     optional = [
         (performance["sensitivity_at_90_specificity"], ".0%", "of cases found, at 90% specificity"),
@@ -42,16 +41,20 @@ def _panel(performance: Mapping[str, Any], biomarkers: pd.DataFrame) -> Table:
         "class": Column("Class"),
         "direction": Column({"binary": "In cases", "multiclass": "Highest in"}.get(performance["kind"], "Direction")),
         "log2_fold_change": Column("log2 fold change", "+.2f" if binary else ".2f"),
-        "auc": Column(f"{'AUC' if binary else 'Concordance' if performance['kind'] == 'continuous' else 'AUC'} alone", ".2f"),
+        "auc": Column("Concordance alone" if performance["kind"] == "continuous" else "AUC alone", ".2f"),
         "frequency": Column("Picked in resamples", ".0%"),
         "fold_frequency": Column("In folds' panels", ".0%"),
+        "outranked_by_decoy": Column("Outranked by a decoy", ".0%"),
         "flags": Column("Also tracks"),
     }
     shown = biomarkers.assign(
-        name=short_names(biomarkers["feature"].tolist()), flags=[flags.replace(";", ", ") for flags in biomarkers["flags"]]
+        name=short_names(biomarkers["feature"].tolist()),
+        flags=[flags.replace(";", ", ") for flags in biomarkers["flags"]],
     )
     title = "" if supported else "Candidates that the evidence does not support"
-    return table_of(shown, columns, title, folded=not supported)
+    return table_of(
+        shown, columns, title, folded=not supported, caption=DECOYS if "outranked_by_decoy" in shown else ""
+    )
 
 
 def batch_table(performance: Mapping[str, Any]) -> Table:
@@ -71,5 +74,6 @@ def verdict(contrast: str, performance: Mapping[str, Any], biomarkers: pd.DataFr
     tables = [batch_table(performance)] if performance["verdict"] == "confounded" else []
     if not biomarkers.empty:
         tables.append(_panel(performance, biomarkers))
-    figures = list(_figures(performance))
+    # An unsupported AUC stays in the summary, beside the reason, and out of the headlines.
+    figures = list(_figures(performance)) if performance["verdict"] == "supported" else []
     return Verdict(contrast, " against ".join(sizes), outcome, tone, performance["summary"], figures, warnings, tables)

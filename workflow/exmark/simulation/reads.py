@@ -29,7 +29,9 @@ def _choose_markers(
     sources: Sequence[Source], baseline: NDArray[np.float64], count: int, rng: np.random.Generator
 ) -> NDArray[np.intp]:
     """Two thirds miRNAs and a third fragments, all of middling abundance."""
-    classes = np.array(["" if source.name in RED_CELL_NAMES + PLATELET_NAMES else source.rna_class for source in sources])
+    classes = np.array(
+        ["" if source.name in RED_CELL_NAMES + PLATELET_NAMES else source.rna_class for source in sources]
+    )
     from_middling = np.abs(np.log(baseline / np.quantile(baseline, 0.75)))
     chosen = []
     for wanted, number in ((("miRNA",), count - count // 3), (FRAGMENT_MARKER_CLASSES, count // 3)):

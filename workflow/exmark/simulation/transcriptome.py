@@ -100,7 +100,8 @@ class Transcriptome:
         """Records that repeat sequence which already belongs to another record, often of another class."""
         for record, whole in list(self.records["mRNA"].items())[::4]:
             self.records["mRNA"][f"{record}-short"] = whole[: len(whole) * 2 // 3] + self.random_bases(80)
-        for number, host in enumerate([*self.records["hairpin"].values()][::15] + [*self.records["snoRNA"].values()]):
+        hosted = [*list(self.records["hairpin"].values())[::15], *self.records["snoRNA"].values()]
+        for number, host in enumerate(hosted):
             self.records["lncRNA"][f"HOST{number + 1}"] = self.random_bases(150) + host + self.random_bases(150)
         pieces = [source for source in self.sources if source.rna_class in ("tRNA", "Y_RNA", "rRNA")][::3]
         for number, piece in enumerate(pieces):

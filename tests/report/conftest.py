@@ -1,0 +1,77 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+
+from exmark.config.schema import Config
+from exmark.report.inputs import report_inputs
+from exmark.report.results import Results
+from exmark.simulation.counts import simulate_counts
+from exmark.simulation.design import Donor, balanced_design
+from exmark.tables.sheet import read_sheet
+
+BROWSER_FLAGS = (
+    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
+    *("--disable-component-update", "--disable-sync", "--window-size=1100,900"),
+)
+
+
+@pytest.fixture(scope="session")
+def awkward_names():
+    return ["<script>", "=1+1", "$x$", "</svg><img src=x onerror=alert(1)>", "_a&amp;b", "007", "NA", "患者", "{{7*7}}"]
+
+
+@pytest.fixture(scope="session")
+def awkward_run(tmp_path_factory, run_workflow, awkward_names):
+    """A folder in which the workflow ran on a matrix with awkward names, and every kind of contrast and verdict."""
+    folder = tmp_path_factory.mktemp("awkward")
+    design = [*balanced_design(48, 2), *(Donor(f"T{number}", "apart", "run3") for number in range(6))]
+    cohort = simulate_counts(design, 60, markers=4, effect=3, seed=1)
+    sheet = cohort.samples.replace({"cancer": "<script>", "healthy": "=1+1", "run1": "<b>", "run2": "$y$"})
+    sheet.loc[sheet.index[0:48:4], "group"] = "$x$"
+    sheet["<i>age"] = np.log2(cohort.counts[cohort.markers.index[0]] / cohort.counts.sum(axis=1)).round(2) + 60
+    samples = dict(zip(sheet.index, awkward_names, strict=False))
+    features = dict(zip(cohort.markers.index, ["<script>", "=1+1", "$x$", "label"], strict=True))
+    sheet.rename(index=samples).to_csv(folder / "samples.tsv", sep="\t")
+    cohort.counts.rename(index=samples, columns=features).T.to_csv(folder / "counts.tsv", sep="\t")
+    config = {
+        "samples": "samples.tsv",
+        "counts": "counts.tsv",
+        "contrasts": {
+            "two pooled": {"case": "<script>", "control": ["=1+1", "$x$"]},
+            "three": {"classes": ["=1+1", "$x$", "<script>"]},
+            "age": {"outcome": "<i>age"},
+            "alike": {"case": "$x$", "control": "=1+1"},
+            "withheld": {"case": "apart", "control": "=1+1"},
+        },
+        "compare_methods": False,
+        "selection": {"size": 4, "max_size": 4, "resamples": 10, "decoys": False},
+        "evaluation": {"folds": 3, "repeats": 1, "leave_one_batch_out": False},
+    }
+    run_workflow(folder, config, "results/report.html")
+    return folder
+
+
+@pytest.fixture
+def awkward_results(awkward_run, tmp_path):
+    """What the report reads of that run, as a copy that a test may change."""
+    config = Config(**yaml.safe_load((awkward_run / "config.yaml").read_text()))
+    copy = shutil.copytree(awkward_run / "results", tmp_path / "results")
+    sheet = [(sample.name, sample.group, sample.batch) for sample in read_sheet(awkward_run / "samples.tsv").samples]
+    return Results(config, sheet, {name: copy / name for name in report_inputs(config)})
+
+
+@pytest.fixture(scope="module")
+def browser(require, tmp_path_factory):
+    require("chromium", "chromedriver")
+    webdriver = pytest.importorskip("selenium.webdriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for flag in (*BROWSER_FLAGS, f"--user-data-dir={tmp_path_factory.mktemp('chromium')}", *["--no-sandbox"] * as_root):
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver

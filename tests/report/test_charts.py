@@ -1,0 +1,112 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+from exmark.report import marker_charts, read_charts, score_charts
+from exmark.report.chart import chart
+from exmark.report.marker_names import short_names
+from exmark.report.style import Style, styles_for
+
+GROUPS = pd.Series({"<script>": "$x$", "=1+1": "=1+1"}, name="group").rename_axis("sample")
+STYLES = styles_for(GROUPS)
+
+
+def elements(drawn, tag):
+    return list(ElementTree.fromstring(drawn.svg).iter(f"{{http://www.w3.org/2000/svg}}{tag}"))
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 9], ids=["many ties", "some ties", "no ties"])
+def test_the_area_under_the_drawn_roc_is_the_mean_auc_of_the_repeats(decimals):
+    rng = np.random.default_rng(decimals)
+    is_case, repeats = rng.random(150) < 0.4, np.arange(150) % 3
+    scores = (rng.normal(size=150) + is_case + 5 * repeats).round(decimals)
+    area = np.trapezoid(score_charts.mean_roc(is_case, scores, repeats), score_charts.FALSE_POSITIVE_RATES)
+    expected = np.mean([roc_auc_score(is_case[repeats == repeat], scores[repeats == repeat]) for repeat in range(3)])
+    assert area == pytest.approx(expected, abs=0.003)
+
+
+@chart("Points", "")
+def named_points(canvas, names, heights):
+    axes = canvas.panel(2, 2)
+    canvas.points(axes, range(len(names)), heights, names, Style("#000000"))
+    axes.set(xticks=[], yticks=[])
+    canvas.legend({names[0]: Style("#000000")})
+    return pd.DataFrame({"name": names})
+
+
+@settings(max_examples=25)
+@given(st.text(st.characters(exclude_categories=["Cs", "Cc", "Cn"]), min_size=1, max_size=20))
+def test_any_name_stays_text(name):
+    name += ' id="a" 1.23456'
+    drawn = named_points([name], [1])
+    assert [title.text for title in elements(drawn, "title")] == [name]
+    assert [text.text.strip() for text in elements(drawn, "text")] == [name.strip()]
+
+
+def test_labels_stay_with_their_points_when_a_value_is_missing():
+    drawn = named_points(["high", "missing", "low\x00"], [9, np.nan, 1])
+    heights = {mark[0].text: float(mark.get("y")) for mark in elements(drawn, "use") if len(mark)}
+    assert sorted(heights, key=heights.get) == ["high", "low\ufffd"]
+
+
+def test_a_figure_that_fails_says_so_and_logs_why(caplog):
+    drawn = named_points(["a"], ["not a number"])
+    assert (drawn.svg, drawn.table) == ("", None)
+    assert "could not be drawn" in drawn.caption
+    assert "ValueError" in caplog.text
+
+
+def fates(first, second):
+    return pd.DataFrame([first, second], GROUPS.index, ["input", "miRNA", "discarded", "unmapped"])
+
+
+def test_read_fates_add_up_and_an_empty_library_keeps_its_place():
+    drawn = read_charts.read_fates(fates([10, 6, 3, 1], [0, 0, 0, 0]), GROUPS)
+    assert drawn.table.set_index("sample").drop(columns="group").sum(axis=1).to_dict() == {
+        "<script>": pytest.approx(1),
+        "=1+1": 0,
+    }
+    assert "<script>\nmiRNA: 60.0%" in [title.text for title in elements(drawn, "title")]
+    assert "<script> ($x$)" in [text.text for text in elements(drawn, "text")]
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: read_charts.read_fates(fates([0] * 4, [0] * 4), GROUPS),
+        lambda: read_charts.insert_lengths(pd.DataFrame(index=GROUPS.index), GROUPS, STYLES),
+        lambda: read_charts.order_scores(pd.DataFrame({"score": [np.nan]})),
+        lambda: read_charts.class_ranges(pd.DataFrame({"class": ["miRNA"], "highest": [0]})),
+        lambda: read_charts.class_overlaps(pd.DataFrame({"class": ["miRNA"], "reads": [5]})),
+        lambda: score_charts.roc(pd.DataFrame({"label": ["=1+1"], "score": [0.5]}), list(STYLES), STYLES),
+        lambda: score_charts.calibration(None),
+        lambda: score_charts.auc_by_size([{"size": 1, "auc": None}], "AUC"),
+        lambda: marker_charts.peak_coverage(pd.DataFrame()),
+    ],
+)
+def test_a_plot_with_no_data_says_why(draw):
+    assert draw().caption.startswith("Nothing to plot: ")
+
+
+def test_constant_values_and_a_large_panel_are_drawn():
+    samples = GROUPS.reset_index().assign(label=list(GROUPS), batch="")
+    markers = marker_charts.MarkerValues(samples, pd.DataFrame(1.0, samples.index, [f"m{n}" for n in range(40)]))
+    for drawn in (marker_charts.heat_map(markers, STYLES), marker_charts.markers_by_group(markers, STYLES)):
+        assert " of 40" in drawn.svg
+        assert np.isfinite(drawn.table.iloc[:, 4:]).all(axis=None)
+
+
+def test_short_names_never_confuse_two_features():
+    names = {
+        "hsa-miR-21-5p": "hsa-miR-21-5p",
+        "RNY4|Y_RNA|ENST01:0-31": "RNY4 0-31",
+        "ENSG1|mRNA|RAX|peak_1|ENST02|220|260": "RAX 220-260",
+        "U6|snRNA|ENST03:0-20": "U6|snRNA|ENST03:0-20",
+        "U6|snRNA|ENST04:0-20": "U6|snRNA|ENST04:0-20",
+    }
+    assert short_names(list(names)) == list(names.values())
