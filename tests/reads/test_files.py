@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import random
 import subprocess
 import sys
 from collections import Counter
@@ -12,7 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.kit_reads import A, random_bases, write_fastq
+from benchmarks.kit_reads import A, B, random_bases, write_fastq
 from exmark.errors import UserError
 from exmark.reads import parsing
 
@@ -153,6 +154,18 @@ def test_an_empty_or_failed_library_gives_no_error(trim, tmp_path, kit, reads):
     counts, account = trim(path, kit=kit)
     assert account["input_reads"] == len(reads or [])
     assert set(counts) <= {"N" * 50, A[:50]}
+
+
+@settings(max_examples=150)
+@given(st.data(), st.sampled_from(["", "qiaseq", "dplex", "nextflex_v3"]))
+def test_any_reads_are_all_accounted_for(world, trim, tmp_path_factory, data, kit):
+    known = [A[:21], B[:21], "AACTGTAGGCACCATCAAT", "A" * 12, "G" * 12, *world.mirnas(8, random.Random(0))]
+    read = st.lists(st.sampled_from(known) | st.text("ACGTN", max_size=14), max_size=9).map("".join)
+    reads = data.draw(st.lists(st.tuples(read, st.integers(0, 500)), max_size=40))
+    path = tmp_path_factory.mktemp("any") / "reads.fa"
+    path.write_text("".join(f">r_x{count}\n{read}\n" for read, count in reads))
+    _, account = trim(path, kit=kit, check_kit=not kit)
+    assert account["input_reads"] == sum(count for _, count in reads)
 
 
 def test_endless_lines_are_refused_within_a_memory_cap(tmp_path):

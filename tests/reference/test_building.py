@@ -11,6 +11,8 @@ from types import SimpleNamespace
 
 import dnaio
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from exmark.cli import main
 from exmark.reference.folder import class_files
@@ -216,6 +218,31 @@ def test_cca_is_not_added_twice_and_names_stay_distinct(tmp_path):
 def test_a_mistake_is_explained_and_leaves_nothing(annotation, tmp_path, capsys, monkeypatch, arguments, message):
     monkeypatch.chdir(annotation)
     assert message in refusal(capsys, tmp_path / "reference", *arguments)
+
+
+@given(st.data())
+def test_a_damaged_annotation_builds_or_is_refused_in_a_sentence(tmp_path_factory, data):
+    folder = tmp_path_factory.mktemp("damaged")
+    texts = {
+        "--gtf": '1\t.\texon\t2\t20\t.\t-\t.\tgene_id "g"; transcript_id "t"; gene_type "snRNA";\n',
+        "--mirna-gff": "chr1\t.\tmiRNA\t2\t20\t.\t+\t.\tID=m;Name=m\n",
+        "--transcripts": f">t|g|-|-|n|n|25|lncRNA|\n{SEQUENCE}\n",
+        "--spike-ins": f"name,sequence\ns,{SEQUENCE}\n",
+    }
+    flag = data.draw(st.sampled_from(list(texts)))
+    for _ in range(2):
+        at = data.draw(st.integers(0, len(texts[flag])))
+        inserted = data.draw(st.text('\t\n ";=|>,09-', max_size=2))
+        texts[flag] = texts[flag][:at] + inserted + texts[flag][at + data.draw(st.integers(0, 3)) :]
+    arguments = [part for flag, text in texts.items() for part in (flag, write(folder / flag[2:], text))]
+    try:
+        built = build(folder / "out", "--genome", write(folder / "genome", f">1\n{SEQUENCE}\n"), *arguments)
+    except SystemExit:
+        assert not (folder / "out").exists()
+    else:
+        assert all(
+            header.strip() and set(bases) <= set("ACGTN") for found in built.values() for header, bases in found.items()
+        )
 
 
 def test_an_existing_folder_is_never_replaced(tmp_path, capsys):

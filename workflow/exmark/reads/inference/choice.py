@@ -46,12 +46,9 @@ def _inferred(preview: Preview, adapter: str, rnas: KnownRnas) -> Choice:
         # What was taken for the adapter lies behind a linker, which more of the reads reach.
         adapter = linker[0]
         flanks = infer_flanks(preview, adapter, rnas)
-    layout = Layout(
-        before_insert=flanks.before if flanks else "",
-        after_insert=flanks.after if flanks else "",
-        adapter=adapter,
-        after_adapter=infer_umi_after(preview, adapter),
-    )
+    before, after = (flanks.before, flanks.after) if flanks else ("", "")
+    behind = "" if "U" in before + after else infer_umi_after(preview, adapter)
+    layout = Layout(before_insert=before, after_insert=after, adapter=adapter, after_adapter=behind)
     if adapter == POLY_A and layout.umi_length and len(layout.before_insert) == len(KITS["dplex"].before_insert):
         # Part of the template-switching motif looks random, but is no part of the UMI.
         layout = layout.model_copy(update={"before_insert": KITS["dplex"].before_insert})
