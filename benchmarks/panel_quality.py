@@ -1,6 +1,7 @@
 """Nested AUC and stability of ten-marker panels, every method on the same splits.
 
 python -m benchmarks.panel_quality [--tasks design|unseen|simulated] [--methods NAME ...] [--seeds N]
+python -m benchmarks.panel_quality --decoys
 
 A method is one of BASELINES or any selector's name. The default selector was designed on the `design` tasks alone.
 """
@@ -10,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from statistics import fmean
 
 import numpy as np
@@ -18,6 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
 from benchmarks.measure import DATA, print_table
+from exmark import RobustSelector
 from exmark.config.preprocessing import PreprocessingSettings
 from exmark.config.selection import SelectionSettings
 from exmark.evaluation.stability import nogueira
@@ -37,6 +40,7 @@ FOLDS, REPEATS, SIZE = 5, 3, 10
 class Task:
     name: str
     load: Callable[[int], tuple[pd.DataFrame, np.ndarray]]  # from a seed: counts, samples by features, and labels
+    planted: Callable[[int], pd.Index] | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ class Result:
     aucs: list[float] = field(default_factory=list)
     stabilities: list[float] = field(default_factory=list)
     sizes: list[int] = field(default_factory=list)
+    false_markers: list[int] = field(default_factory=list)
     cpu_seconds: list[float] = field(default_factory=list)
 
     @property
@@ -84,11 +89,14 @@ def real(cohort, matrix, case, control="healthy"):
 
 
 def simulated(samples, features, markers, effect):
+    draw = partial(simulate_counts, samples, features, markers=markers, effect=effect, batches=1)
+
     def load(seed):
-        cohort = simulate_counts(samples, features, markers=markers, effect=effect, batches=1, seed=seed)
+        cohort = draw(seed=seed)
         return cohort.counts.astype(float), (cohort.samples["group"] != "healthy").to_numpy(int)
 
-    return Task(f"{samples} x {features}, {markers} markers of log2 fold change {effect}", load)
+    name = f"{samples} x {features}, {markers} markers of log2 fold change {effect}"
+    return Task(name, load, lambda seed: draw(seed=seed).markers.index)
 
 
 TASKS = (
@@ -120,10 +128,11 @@ SIMULATED = (
     simulated(100, 1000, 60, 0.3),
     simulated(200, 500, 20, 0.3),
 )
+DECOY_COHORTS = ((60, 500, 0, 0), (100, 1000, 3, 1.5), (60, 500, 6, 1.0), (100, 1000, 10, 0.6), (100, 1000, 30, 1.5))
 
 
-def configured(settings: SelectionSettings, split: Split):
-    train, test = split.scaled(settings.usual_scaling)
+def configured(settings: SelectionSettings, split: Split, scaling=None):
+    train, test = split.scaled(scaling or settings.usual_scaling)
     pipeline = Pipeline(selection_steps(settings, split.seed, final=False)).fit(train, split.y)
     return train.columns[pipeline["select"].panel_], pipeline.predict_proba(test)[:, 1]
 
@@ -156,6 +165,8 @@ def all_features(split: Split):
 
 BASELINES: dict[str, SelectionSettings | Method] = {
     "default": SelectionSettings(),
+    "default_without_fdr": SelectionSettings(fdr=None),
+    "default_on_z_scores": partial(configured, SelectionSettings(), scaling="zscore"),
     "exseek": SelectionSettings(preset="exseek"),
     "glmnet": partial(refitted, glmnet_panel),
     "wilcoxon_filter": partial(refitted, lambda X, y: Wilcoxon(SIZE).fit(X, y).panel_),
@@ -180,6 +191,7 @@ def compare(
         results = {name: Result() for name in methods}
         for seed in seeds:
             counts, y = task.load(seed)
+            planted = task.planted(seed) if task.planted else None
             panels = {name: [] for name in methods}
             for split, truth in splits(counts, y, seed):
                 for name, method in methods.items():
@@ -188,6 +200,8 @@ def compare(
                     results[name].cpu_seconds.append(time.process_time() - start)
                     results[name].aucs.append(roc_auc(scores[None, None], truth)[0])
                     results[name].sizes.append(len(panel))
+                    if planted is not None:
+                        results[name].false_markers.append(len(set(panel) - set(planted)))
                     panels[name].append(list(panel))
             for name, result in results.items():
                 result.stabilities.append(nogueira(panels[name], counts.shape[1]) or 0.0)
@@ -205,6 +219,24 @@ def _rows(tasks, methods, seeds):
         yield [task.name, *(cell([result]) for result in results.values())]
     yield ["**Mean AUC (stability)**", *(cell([results[name] for results in done]) for name in methods)]
     yield ["Mean panel size", *(fmean(fmean(results[name].sizes) for results in done) for name in methods)]
+    if tasks[0].planted:
+        false = (sum(sum(results[name].false_markers) for results in done) for name in methods)
+        listed = (sum(sum(results[name].sizes) for results in done) for name in methods)
+        yield ["Share of listed markers that were planted", *(1 - f / n for f, n in zip(false, listed, strict=True))]
+
+
+def _decoy_rows(cohorts=20):
+    settings = PreprocessingSettings(scaling="pareto", batch_removal="none")
+    for task, fdr in product((simulated(*design) for design in DECOY_COHORTS), ("auto", None)):
+        figures = []
+        for seed in range(cohorts):
+            counts, y = task.load(seed)
+            scaled = Pipeline(preprocessing_steps(settings, dict.fromkeys(counts.columns, ""))).fit_transform(counts)
+            selector = RobustSelector(fdr=fdr, decoys=True).fit(scaled, y)
+            true = scaled.columns[selector.panel_].isin(task.planted(seed))
+            expected = selector.false_discovery_["expected_false"] if len(true) else 0
+            figures.append([true.sum(), (~true).sum(), expected])
+        yield [task.name, fdr or "null", *np.mean(figures, axis=0)]
 
 
 def main():
@@ -213,7 +245,11 @@ def main():
     parser.add_argument("--tasks", choices=groups, default="design")
     parser.add_argument("--methods", nargs="+", default=list(BASELINES), help="glmnet needs R's glmnet and rpy2")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--decoys", action="store_true", help="check the decoys' estimates on simulations instead")
     args = parser.parse_args()
+    if args.decoys:
+        print_table(["Cohort", "fdr", "True markers", "False markers", "expected_false"], _decoy_rows())
+        return
     methods = {name: BASELINES.get(name) or SelectionSettings(selectors=name) for name in args.methods}
     print_table(["Task", *methods], _rows(groups[args.tasks], methods, range(args.seeds)))
 

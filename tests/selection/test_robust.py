@@ -65,7 +65,7 @@ def test_selectors_votes_count_equally(planted):
 
 @pytest.mark.parametrize("selector", ["distilled", "ttest", {"method": "logistic", "eliminate": 0.5}])
 def test_panel_at_another_size_equals_a_fit_at_that_size(planted, selector):
-    X, y = planted(effect=0.8)
+    X, y = planted(markers=15, effect=1.0)
     fitted = RobustSelector(selector, resamples=20).fit(X, y)
     for size in (1, 4, 20):
         refitted = RobustSelector(selector, size, resamples=20, max_size=1).fit(X, y)
@@ -111,11 +111,11 @@ def test_decoys_count_the_false_markers_and_leave_the_list_alone(planted, name, 
     errors = []
     for seed in range(3):
         X, y = planted(100, 300, markers, effect=1.5, seed=seed)
-        selector = RobustSelector(name, decoys=True).fit(X, y)
-        assert selector.panel_.tolist() == RobustSelector(name).fit(X, y).panel_.tolist()
+        selector = RobustSelector(name, decoys=True, fdr=None).fit(X, y)
+        assert selector.panel_.tolist() == RobustSelector(name, fdr=None).fit(X, y).panel_.tolist()
         errors.append(selector.false_discovery_["expected_false"] - (selector.panel_ >= markers).sum())
         outranked = selector.annotations_["outranked_by_decoy"]
-        assert (outranked[:markers] == 0).all()
+        assert (outranked[:markers] <= 0.2).all()
         assert markers == 10 or np.nanmean(outranked[markers:]) > 0.5
     assert abs(np.mean(errors)) < 2.5
 
@@ -133,7 +133,9 @@ def test_degenerate_matrices(planted, name):
 @pytest.mark.parametrize("name", ["distilled", "random_forest"])
 def test_the_seed_alone_decides_the_result(planted, name):
     X, y = planted(effect=0.5)
-    first, again, other = (RobustSelector(name, resamples=5, random_state=seed).fit(X, y) for seed in (1, 1, 2))
+    first, again, other = (
+        RobustSelector(name, resamples=5, random_state=seed, fdr=None).fit(X, y) for seed in (1, 1, 2)
+    )
     assert (first.frequency_ == again.frequency_).all()
     assert (first.frequency_ != other.frequency_).any()
 

@@ -10,6 +10,7 @@ from exmark.methods import SELECTORS
 
 DEFAULT_SELECTOR = "distilled"
 DEFAULT_CLASSIFIER = "bounded"
+DEFAULT_FDR = 0.2
 DUPLICATE_CORRELATION = 0.95
 LARGEST_PANEL = 200
 TUNED_MODELS = ("logistic", "lasso", "elastic_net", "linear_svm", "random_forest")
@@ -80,6 +81,12 @@ class SelectionSettings(Section):
         False,
         description="Consider only features that are higher in cases than in controls, or rise with the outcome.",
     )
+    fdr: float | Literal["auto"] | None = Field(
+        "auto",
+        description="A marker must also differ with the outcome by itself, at this false discovery rate, so that the "
+        f"list stops where the evidence does. `auto` is {DEFAULT_FDR} when `distilled` runs alone, and otherwise "
+        "`null`, which is no test. Lower it for a shorter, surer list.",
+    )
     classifier: Method = Field(
         Method(method=DEFAULT_CLASSIFIER),
         description="The model refitted on the panel. `bounded` is a strongly shrunk logistic regression on which "
@@ -115,6 +122,15 @@ class SelectionSettings(Section):
         if text != "auto" and not (text.isdecimal() and 1 <= int(text) <= LARGEST_PANEL):
             raise ValueError(f"give a whole number from 1 to {LARGEST_PANEL}, or 'auto'")
         return text if text == "auto" else int(text)
+
+    @field_validator("fdr", mode="before")
+    @classmethod
+    def usable_rate(cls, given: Any) -> Any:
+        if given is None or str(given).lower() == "auto":
+            return given and "auto"
+        if not isinstance(given, float) or not 0 < given < 1:
+            raise ValueError("give a rate between 0 and 1, 'auto' or null")
+        return given
 
     @field_validator("selectors")
     @classmethod

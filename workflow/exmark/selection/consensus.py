@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 
 from exmark.config.selection import Resampling
 from exmark.selection.base import Floats, Indices, Problem, Ranker
 from exmark.selection.redundancy import distinct, duplicate_pairs, without_duplicates
+from exmark.selection.significance import significant
 from exmark.selection.splits import draw_resamples
 
 
@@ -53,6 +55,7 @@ class Consensus:
     recurrence: float
     duplicate_correlation: float | None
     upregulated_only: bool
+    fdr: float | None
     prior: Indices
     seed: int
 
@@ -81,8 +84,16 @@ class Consensus:
             votes[name] = Votes(columns[np.concatenate(rankings).astype(np.intp)], places, ranker.reach)
         return votes
 
-    def panels(self, problem: Problem, votes: Mapping[str, Votes], largest: int) -> list[Indices]:
-        """The panel for each size from 1 to `largest`: never more than that many, and only features that recur."""
+    def credible(self, problem: Problem) -> NDArray[np.bool_]:
+        return np.ones(problem.X.shape[1], dtype=bool) if self.fdr is None else significant(problem, self.fdr)
+
+    def panels(
+        self, problem: Problem, votes: Mapping[str, Votes], credible: NDArray[np.bool_], largest: int
+    ) -> list[Indices]:
+        """The panel for each size from 1 to `largest`: never more than that many, and only features that recur.
+
+        A feature that is not credible leaves its place empty, since those below it won fewer votes still.
+        """
         recurrent = []
         for size in range(1, largest + 1):
             counted = tally(votes, size, self.resamples, problem.X.shape[1])
@@ -92,7 +103,7 @@ class Consensus:
             pairs = duplicate_pairs(problem, involved, self.duplicate_correlation)
             places = (np.searchsorted(involved, columns) for columns in recurrent)
             recurrent = [involved[at[distinct(pairs[np.ix_(at, at)])]] for at in places]
-        return [columns[:size] for size, columns in enumerate(recurrent, 1)]
+        return [columns[:size][credible[columns[:size]]] for size, columns in enumerate(recurrent, 1)]
 
     def annotations(self, problem: Problem, size: int) -> dict[str, Floats]:
         """What the selectors can say of each feature beyond its frequency; NaN where it was no candidate."""
@@ -115,7 +126,7 @@ def _narrowed(problem: Problem, columns: Indices) -> Problem:
     return problem if len(columns) == problem.X.shape[1] else problem.with_columns(columns)
 
 
-def _rises(problem: Problem) -> np.ndarray:
+def _rises(problem: Problem) -> NDArray[np.bool_]:
     """Whether each feature rises with the outcome, or is higher in some class than in the control."""
     if problem.continuous:
         return (problem.y - problem.y.mean()) @ problem.X > 0

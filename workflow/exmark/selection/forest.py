@@ -133,7 +133,7 @@ def _best_split(
         for word in range(len(marks)):
             bits, marks[word] = marks[word], 0
             while bits:
-                lowest = trailing_zeros(bits)  # type: ignore[call-arg]
+                lowest: int = trailing_zeros(bits)  # type: ignore[call-arg]
                 row = order[feature][64 * word + np.intp(lowest)]
                 bits &= bits - np.uint64(1)
                 value, label, added = features[feature, row], y[row], weights[row]

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 from exmark.selection.base import Indices, Problem, top
 from exmark.selection.bounding import bounded, standardized
@@ -18,7 +19,7 @@ def without_duplicates(problem: Problem, least: float) -> Indices:
     It is the one that varies most, a choice that changes little with the samples; on z-scores, where all vary alike,
     it is the one most related to the outcome.
     """
-    relevance = np.linalg.norm(_outcome_basis(problem).T @ bounded(problem.X), axis=0)
+    relevance = np.linalg.norm(outcome_basis(problem).T @ bounded(problem.X), axis=0)
     compared = top(relevance, MOST_COMPARED)
     spread = problem.X[:, compared].std(axis=0)
     compared = compared[np.argsort(-np.round(spread / spread.max(), 6), kind="stable")]
@@ -29,7 +30,7 @@ def without_duplicates(problem: Problem, least: float) -> Indices:
 
 def duplicate_pairs(problem: Problem, columns: Indices, least: float) -> NDArray[np.bool_]:
     """Pairs that correlate both overall and within classes: two strong markers correlate through the class alone."""
-    values, basis = bounded(problem.X[:, columns]), _outcome_basis(problem)
+    values, basis = bounded(problem.X[:, columns]), outcome_basis(problem)
     within = standardized(values - basis @ (basis.T @ values))
     bar = (least - 1e-5) * len(values)  # allows for single precision
     # A feature that is a function of the class has nothing left to correlate within it.
@@ -59,8 +60,8 @@ def stand_ins(problem: Problem, panel: Indices) -> dict[int, list[tuple[int, flo
     }
 
 
-def _outcome_basis(problem: Problem) -> NDArray[np.float32]:
-    """Orthonormal columns that span the class means, or the trend with a continuous outcome."""
-    y = problem.y[:, None]
+def outcome_basis(problem: Problem) -> NDArray[np.float32]:
+    """Orthonormal columns that span the class means, or the trend along a continuous outcome's ranks."""
+    y = (rankdata(problem.y) if problem.continuous else problem.y)[:, None]
     columns = y - y.mean() if problem.continuous else y == np.unique(y)
     return (columns / np.linalg.norm(columns, axis=0)).astype(np.float32)

@@ -15,7 +15,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from exmark.config.selection import DEFAULT_SELECTOR, DUPLICATE_CORRELATION, Resampling
+from exmark.config.selection import DEFAULT_FDR, DEFAULT_SELECTOR, DUPLICATE_CORRELATION, Resampling
 from exmark.errors import UserError
 from exmark.methods import SELECTORS, build
 from exmark.selection.base import Indices, Problem, Ranker, RelatedTask, encode_target, new_values, training_problem
@@ -38,7 +38,8 @@ class RobustSelector(SelectorMixin, BaseEstimator):
     `false_discovery_`. The other parameters are the config's `selection` keys.
 
     After `fit`, `panel_` holds the chosen columns, best first, and may be empty; `frequency_` holds each feature's
-    share of the resamples, averaged over `selector_frequency_`; and `size_` is the size that was applied.
+    share of the resamples, averaged over `selector_frequency_` (0 if it fails the `fdr` test); and `size_` is the size
+    that was applied.
     """
 
     selector: Any = DEFAULT_SELECTOR
@@ -51,6 +52,7 @@ class RobustSelector(SelectorMixin, BaseEstimator):
     recurrence: float = 0.5
     duplicate_correlation: float | Literal["auto"] | None = "auto"
     upregulated_only: bool = False
+    fdr: float | Literal["auto"] | None = "auto"
     prior: Sequence[str | int] = ()
     annotate: bool = False
     decoys: bool = False
@@ -68,6 +70,7 @@ class RobustSelector(SelectorMixin, BaseEstimator):
         "recurrence": [Interval(Real, 0, 1, closed="left")],
         "duplicate_correlation": [Interval(Real, 0, 1, closed="right"), StrOptions({"auto"}), None],
         "upregulated_only": ["boolean"],
+        "fdr": [Interval(Real, 0, 1, closed="neither"), StrOptions({"auto"}), None],
         "prior": ["array-like"],
         "annotate": ["boolean"],
         "decoys": ["boolean"],
@@ -83,11 +86,13 @@ class RobustSelector(SelectorMixin, BaseEstimator):
         largest = max(size, self.max_size)
         votes = consensus.votes(problem, size, largest)
         counted = tally(votes, size, self.resamples, self.n_features_in_)
+        credible = consensus.credible(problem)
 
         self.size_ = size
-        self.panels_ = consensus.panels(problem, votes, largest)
+        self.panels_ = consensus.panels(problem, votes, credible, largest)
         self.panel_ = self.panels_[size - 1]
-        self.frequency_, self.selector_frequency_ = counted.frequency, counted.selector_frequency
+        self.frequency_ = counted.frequency * credible
+        self.selector_frequency_ = {name: shares * credible for name, shares in counted.selector_frequency.items()}
         self.stand_ins_ = stand_ins(problem, self.panel_) if self.annotate else {}
         self.annotations_ = consensus.annotations(problem, size) if self.annotate else {}
         self.false_discovery_ = None
@@ -129,6 +134,7 @@ class RobustSelector(SelectorMixin, BaseEstimator):
         correlation = self.duplicate_correlation
         if correlation == "auto":
             correlation = DUPLICATE_CORRELATION if len(rankers) > 1 or DEFAULT_SELECTOR in rankers else None
+        fdr = (DEFAULT_FDR if list(rankers) == [DEFAULT_SELECTOR] else None) if self.fdr == "auto" else self.fdr
         seed = self.random_state
         return Consensus(
             rankers,
@@ -138,6 +144,7 @@ class RobustSelector(SelectorMixin, BaseEstimator):
             self.recurrence,
             correlation,
             self.upregulated_only,
+            fdr,
             self._prior_columns(),
             int(seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)),
         )

@@ -25,7 +25,7 @@ def smallest_good_size(consensus: Consensus, problem: Problem, largest: int) -> 
         if len(np.unique(problem.y[test])) < 2 or not _teaches_all(problem, train):
             continue
         known = replace(problem.subset(train), related=related_to(problem, train))
-        panels = brief.panels(known, brief.votes(known, largest, largest), largest)
+        panels = brief.panels(known, brief.votes(known, largest, largest), brief.credible(known), largest)
         scores.append([_score(known, problem.X[np.ix_(test, panel)], problem.y[test], panel) for panel in panels])
     if len(scores) < 2:
         return largest
@@ -37,7 +37,7 @@ def _teaches_all(problem: Problem, train: Indices) -> bool:
     return len(np.unique(problem.y[train])) >= (3 if problem.continuous else len(np.unique(problem.y)))
 
 
-def _score(known: Problem, X: Floats, y: np.ndarray, panel: Indices) -> float:
+def _score(known: Problem, X: Floats, y: Floats | Indices, panel: Indices) -> float:
     """The AUC, or Spearman's correlation for a continuous outcome."""
     model = PanelClassifier().fit(known.X[:, panel], known.y)
     if known.continuous:
