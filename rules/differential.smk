@@ -18,7 +18,7 @@ rule differential:
         "../envs/exmark.yaml"
     threads: 1
     resources:
-        mem_mb=memory(500, 18),
+        mem_mb=memory(500, 14),
         runtime=minutes(5, 10),
     params:
         settings=lambda _: job_settings("differential.py", preprocessing=DIFFERENTIAL_SETTINGS),

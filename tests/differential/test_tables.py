@@ -36,7 +36,8 @@ def samples_of(simulation):
     ]
 
 
-def test_two_classes_equal_mann_whitney():
+def test_two_classes_equal_mann_whitney(monkeypatch):
+    monkeypatch.setattr("exmark.differential.rank_test.FEATURES_AT_ONCE", 7)
     ours = table(VALUES, list(map(Sample, VALUES.index, ["cancer"] * 12 + ["healthy"] * 18)), settings=AS_GIVEN)
     assert ours["p_value"].is_monotonic_increasing
     ours = ours.loc[VALUES.columns]

@@ -54,7 +54,7 @@ class Observations:
         else:
             y = members["target"].to_numpy(np.intp)
             outcome, labels = (y[:, None] == np.arange(1, len(design.labels))).astype(float), design.labels[1:]
-        blocks = members.groupby(keys).ngroup().to_numpy(np.intp)
+        blocks = np.asarray(members.groupby(keys).ngroup(), dtype=np.intp)
         scope = " within subjects" if "subject" in keys else " within batches" if blocks.any() else ""
         return cls(filter_step(settings, classes).fit_transform(counts), y, outcome, labels, blocks, scope, classes)
 

@@ -14,6 +14,8 @@ from exmark.methods import NORMALIZERS
 from exmark.preprocessing.base import Floats, Indices
 from exmark.preprocessing.configured import configured, log_step
 
+FEATURES_AT_ONCE = 1000  # ranking takes several times its input's memory
+
 
 def log_values(observations: Observations, settings: PreprocessingSettings) -> Floats:
     """Normalised as configured (`auto` as by default), with batches left in: the test's blocks allow for them."""
@@ -26,7 +28,11 @@ def rank_test_table(observations: Observations, settings: PreprocessingSettings)
     values, outcome = log_values(observations, settings), observations.outcome
     fit = observations.linear_fit(values)
     continuous = observations.y.dtype.kind == "f"
-    p_values, auc = _blocked_test(values, rankdata(outcome, axis=0) if continuous else outcome, observations.blocks)
+    scored = rankdata(outcome, axis=0) if continuous else outcome
+    slices = np.split(values, range(FEATURES_AT_ONCE, values.shape[1], FEATURES_AT_ONCE), axis=1)
+    p_values, auc = map(
+        np.hstack, zip(*(_blocked_test(part, scored, observations.blocks) for part in slices), strict=True)
+    )
     columns = {
         "mean_log2": values.mean(axis=0),
         **observations.fold_change_columns(np.where(fit.estimable[:, None], fit.effects, np.nan)),

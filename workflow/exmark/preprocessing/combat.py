@@ -1,6 +1,6 @@
 """Parametric ComBat (Johnson, Li and Rabinovic 2007), keeping each batch's correction for later samples.
 
-sva and its Python ports correct one whole matrix and cannot be applied to a held-out sample.
+sva corrects one whole matrix and cannot be applied to a held-out sample.
 """
 
 from typing import Any, Literal

@@ -105,4 +105,6 @@ def _tables(
         asdict(trial) | {"score": trial.score, "chosen": (trial.normalization, trial.batch_removal) == names}
         for trial in trials
     ]
-    return Comparison(pd.DataFrame(scores)[SCORES], pd.DataFrame(pca, columns=PCA), pd.DataFrame(rle, columns=RLE))
+    return Comparison(
+        pd.DataFrame(scores)[SCORES].round(6), pd.DataFrame(pca, columns=PCA), pd.DataFrame(rle, columns=RLE)
+    )

@@ -1,7 +1,7 @@
 """Exact polynomial quantile regression, for many points that share few x values.
 
 SCnorm needs hundreds of fits on up to millions of points, with one x for each sample. A general linear programme
-(scikit-learn, statsmodels) takes seconds for each. Here the points at each x are sorted once, so a simplex step costs a
+(scikit-learn) is too slow for that. Here the points at each x are sorted once, so a simplex step costs a
 few binary searches for each x. The optimal curve passes through `degree + 1` points, so it is held as those points.
 """
 

@@ -1,7 +1,7 @@
 """How well a matrix of log values, samples by features, shows its classes and hides its batches.
 
 UCA and mKNN are exSEEK's measures. Both work here on the samples' Gram matrix, and all restarts of k-means run at once,
-which is about twenty times faster than scikit-learn's one after another.
+where scikit-learn's run one after another on every feature.
 """
 
 from typing import Any
