@@ -34,10 +34,10 @@ else:
 
 
 rule all:
+    default_target: True
     input:
         MATRICES,
         RESULTS,
-    default_target: True
 
 
 rule matrices:

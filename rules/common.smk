@@ -38,7 +38,9 @@ with user_errors_end_the_run():
     CONFIG = parse_config(config, map(Path, workflow.configfiles))
     SHEET = read_sheet(CONFIG.samples, CONFIG.columns)
     if workflow.is_main_process:
-        check_everything(CONFIG, SHEET, with_conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
+        check_everything(
+            CONFIG, SHEET, with_conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+        )
     IS_EXAMPLE = is_example(CONFIG)
     REFERENCE_FILES = {}
     if CONFIG.reference and not IS_EXAMPLE:

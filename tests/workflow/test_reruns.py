@@ -187,8 +187,8 @@ def test_a_run_killed_in_every_stage_resumes_to_the_same_tables(cohort, workflow
 def test_new_reads_score_as_their_counts_do_alone_or_together(cohort, run_workflow):
     folder, config = cohort
     model = folder / OUTPUT / "cancer" / "model.json"
-    with edited_sheet(folder) as sheet:
-        sheet.drop(index=sheet.index[2:], columns="group", inplace=True)
+    sheet = folder / INPUTS / "samples.tsv"
+    pd.read_csv(sheet, sep="\t").head(2).drop(columns="group").to_csv(sheet, sep="\t", index=False)
     run_workflow(folder, config | {"contrasts": {}, "predict": {"model": model}, "output": "next"})
     matrix = folder / OUTPUT / "matrices" / "combined.tsv"
     command = [sys.executable, "-m", "exmark", "predict", model, "--counts", matrix, "--out", folder / "all.tsv"]

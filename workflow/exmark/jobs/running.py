@@ -5,6 +5,9 @@ import gc
 import json
 import logging
 import os
+import resource
+import sys
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +24,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 # Collecting garbage while libraries load and at exit is a third of a short job, so scripts import this module first.
 gc.set_threshold(200_000)
+_STARTED = time.perf_counter()
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,12 @@ def _log_to(log: Path, name: str) -> None:
         logger.addHandler(handler)
 
 
+def _usage(rule: Any) -> str:
+    """For whoever sizes a cluster's requests."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return f"Took {time.perf_counter() - _STARTED:.2f} s and {peak:.0f} MB of {rule.resources.mem_mb} MB."
+
+
 def _as_user_error(error: Exception, name: str) -> Exception | None:
     if isinstance(error, OSError) and error.errno in _NO_ROOM:
         return UserError(f"There is no room left to write the results of {name}. Free some space and run again.")
@@ -65,6 +75,8 @@ def job(rule: Any) -> Iterator[Task]:
         _log_to(log, name)
         with staged({key: Path(path) for key, path in rule.output.items()}) as output:
             yield Task(rule.input, output, json.loads(rule.params.settings), rule.wildcards, rule.threads)
+            with log.open("a", encoding="utf-8") as stream:
+                print(_usage(rule), file=stream)
     except Exception as error:
         user_error = _as_user_error(error, name)
         with suppress(OSError), log.open("a", encoding="utf-8") as stream:

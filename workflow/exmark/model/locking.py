@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from exmark.config.evaluation import Contrast
+from exmark.evaluation.pipeline import plain_steps
 from exmark.model.file import write_model
 from exmark.model.resemblance import TrainingSummary
 from exmark.model.steps import ROLES, freeze
@@ -36,8 +37,7 @@ def lock_model(
         "markers": [],
     }
     if pipeline is not None and len(pipeline["select"].panel_):
-        # Under `auto`, one step stands for the normaliser, logarithm and batch remover that it chose.
-        steps = pipeline.named_steps | dict(getattr(pipeline["normalize"], "chosen_steps_", ()))
+        steps = dict(plain_steps(pipeline))
         counts = steps["filter"].transform(training_counts)
         logs = steps["log"].transform(steps["normalize"].transform(counts))
         markers = list(counts.columns[steps["select"].panel_])
