@@ -65,7 +65,7 @@ rule count_features:
         "../envs/exmark.yaml"
     threads: 2
     resources:
-        mem_mb=memory(1500 + len(LIBRARIES)),
+        mem_mb=memory(2000 + len(LIBRARIES)),
         runtime=minutes(5, 1),
     params:
         settings=job_settings("count_features.py", samples=SAMPLE_NAMES),

@@ -17,13 +17,13 @@ rule index_reference:
         pointer=out("work/reference_index.json"),
     log:
         out("logs/index_reference.log"),
-    conda:
-        "../envs/exmark.yaml"
     # First, so that it runs beside the trimming and no core waits for it.
     priority: 1
+    conda:
+        "../envs/exmark.yaml"
     threads: 1
     resources:
-        mem_mb=memory(500, 40),
+        mem_mb=memory(500, 50 if any(path.suffix == ".gz" for path in REFERENCE_FILES.values()) else 9),
         runtime=minutes(5, 20),
     params:
         settings=lambda _: job_settings(
@@ -64,9 +64,9 @@ if GENOME:
             genome=GENOME[0],
         log:
             out("logs/index_genome.log"),
+        priority: 1
         conda:
             "../envs/bowtie.yaml"
-        priority: 1
         threads: 8
         resources:
             mem_mb=memory(1000, 8),

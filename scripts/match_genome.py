@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from exmark.counting.definition import matching_settings
 from exmark.jobs.running import job
+from exmark.counting.definition import matching_settings
 from exmark.mapping.genome import Genome, match_genome
 from exmark.mapping.hits import Hits
 from exmark.reads.inserts import Inserts

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from exmark.counting.definition import matching_settings
 from exmark.jobs.running import job
+from exmark.counting.definition import matching_settings
 from exmark.mapping.library import match_library
 from exmark.reads.inserts import Inserts
 from exmark.reference.index_cache import open_index

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from exmark.counting.tracks import write_transcripts
 from exmark.jobs.running import job
+from exmark.counting.tracks import write_transcripts
 from exmark.reference.index_cache import open_index
 
 with job(snakemake) as task:

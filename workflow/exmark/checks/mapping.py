@@ -53,4 +53,4 @@ def _genome_problems(mapping: MappingSettings) -> Iterator[str]:
     if mapping.genome is None:
         return
     if not genome_files(mapping.genome):
-        yield f"mapping.genome: {mapping.genome} is neither a FASTA file nor the prefix of a bowtie (not bowtie2) index."
+        yield f"mapping.genome: {mapping.genome} is neither a FASTA file nor a bowtie (not bowtie2) index prefix."

@@ -38,7 +38,9 @@ def mapped_cohort(
 
 def is_in(matrix: str, feature: Feature) -> bool:
     if matrix == "combined":
-        return feature.kind == "peak" or (feature.kind in ("mirna", "transcript") and feature.rna_class in WHOLE_CLASSES)
+        return feature.kind == "peak" or (
+            feature.kind in ("mirna", "transcript") and feature.rna_class in WHOLE_CLASSES
+        )
     return matrix == {"peak": "peaks", "isomir": "isomirs"}.get(feature.kind, "full_length")
 
 
@@ -108,7 +110,9 @@ def _write_fates(path: Path, cohort: MappedCohort, class_reads: list[Array]) -> 
     rows = []
     for library, reads in zip(cohort.libraries, class_reads, strict=True):
         summary = json.loads(library.summary.read_bytes())
-        rows.append([library.name, summary["input_reads"], *reads[shown], sum(summary["discarded"].values()), reads[-1]])
+        rows.append(
+            [library.name, summary["input_reads"], *reads[shown], sum(summary["discarded"].values()), reads[-1]]
+        )
     write_table(path, ["sample", "input", *(cohort.catalogue.classes[c] for c in shown), "discarded", "unmapped"], rows)
     pooled = np.sum(class_reads, axis=0)
     if pooled[:-1].sum() < LOW_MAPPED_SHARE * pooled.sum():

@@ -5,6 +5,7 @@ can: a processed fragment starts and stops at the same bases in read after read,
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ TRACE_DEPTH, TRACE_OVERLAP = 0.01, 5
 
 _LENGTH_BITS = 16
 _BIN = 64
-_CHUNK = 100_000
+_CHUNK = 10_000
 
 
 class Peaks(NamedTuple):
@@ -72,8 +73,7 @@ def call_peaks(catalogue: Catalogue, fragments: Fragments, all_starts: Pile, fol
     start, end = start[possible], end[possible]
     record = np.searchsorted(catalogue.starts, start, side="right") - 1
     reads, background = np.zeros(len(start), dtype=np.int64), np.zeros(len(start))
-    for first in range(0, len(start), _CHUNK):
-        part = slice(first, first + _CHUNK)
+    for part in _chunks(len(start)):
         reads[part] = fragments.near(start[part], end[part], START_SLACK, END_SLACK)
         background[part] = _background(catalogue, all_starts, record[part], start[part], end[part])
     rows = np.flatnonzero(_stands_out(reads, background + HIDDEN_MEAN, fold))
@@ -82,10 +82,17 @@ def call_peaks(catalogue: Catalogue, fragments: Fragments, all_starts: Pile, fol
     # Reads that match a fragment exactly count twice, which centres the mode on the commonest sequence.
     ranking = np.argsort(-sharpness - fragments.near(start[rows], end[rows], 0, 0), kind="stable")
     rows, sharpness = rows[ranking], sharpness[ranking]
-    rows = rows[_summits(fragments, [*map(Mode, start[rows].tolist(), end[rows].tolist(), sharpness.tolist())])]
-    start, end = _median_edges(fragments, start[rows], end[rows])
+    modes = map(Mode, *(map(int, column) for column in (start[rows], end[rows], sharpness)))
+    rows = np.sort(rows[_summits(fragments, modes)])
+    start, end = start[rows], end[rows]
+    for part in _chunks(len(rows)):
+        start[part], end[part] = _median_edges(fragments, start[part], end[part])
     _, distinct = np.unique(start << _LENGTH_BITS | end - start, return_index=True)
     return Peaks(record[rows][distinct], start[distinct], end[distinct], background[rows][distinct])
+
+
+def _chunks(size: int) -> list[slice]:
+    return [slice(first, first + _CHUNK) for first in range(0, size, _CHUNK)]
 
 
 def _stands_out(reads: Array, expected: Array, fold: float) -> Array:
@@ -111,7 +118,7 @@ def _lower_median(windows: Array, fewest: int) -> Array:
     return np.where(usable >= fewest, medians, 0)
 
 
-def _summits(fragments: Fragments, modes: list[Mode]) -> list[int]:
+def _summits(fragments: Fragments, modes: Iterable[Mode]) -> list[int]:
     """Going from the strongest down, the modes that are no shoulder of one already taken."""
     taken, by_bin = [], defaultdict[int, list[Mode]](list)
     for number, mode in enumerate(modes):

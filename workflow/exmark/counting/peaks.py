@@ -10,7 +10,16 @@ from exmark.config.mapping import PeakSettings
 from exmark.counting.definition import Feature, member_list
 from exmark.counting.labels import fragment_type, gene_of, locus_name, peak_name, short_name
 from exmark.counting.merging import merge_units
-from exmark.counting.peak_calling import EDGE_REACH, END_SLACK, FEWEST_READS, START_SLACK, Fragments, Peaks, call_peaks, peaks_of_reads
+from exmark.counting.peak_calling import (
+    EDGE_REACH,
+    END_SLACK,
+    FEWEST_READS,
+    START_SLACK,
+    Fragments,
+    Peaks,
+    call_peaks,
+    peaks_of_reads,
+)
 from exmark.counting.pool import Pool
 from exmark.mapping.order import class_numbers
 from exmark.mapping.placed import Placed
@@ -63,7 +72,9 @@ class CohortPeaks:
         samples = np.zeros(len(leader), dtype=np.int64)
         for number, depth in enumerate(depths):
             library = self.pool.cohort.placed(number)
-            samples += self._reads_at_ends(library, peaks, leader) >= least_reads + np.floor(background_per_read * depth)
+            samples += self._reads_at_ends(library, peaks, leader) >= least_reads + np.floor(
+                background_per_read * depth
+            )
         return samples
 
     def _reads_at_ends(self, library: Placed, peaks: Peaks, leader: Array) -> Array:

@@ -9,7 +9,7 @@ from exmark.mapping.runs import totals
 from exmark.reads.inserts import Inserts
 from exmark.reference.index import Array
 
-MAX_ENTRIES = 12_000_000  # Sequences plus places.
+MAX_ENTRIES = 10_000_000  # Sequences plus places.
 THINNING = 0.7
 
 
@@ -66,12 +66,12 @@ def _thinned(reads: Placed, rate: float, rng: np.random.Generator) -> Placed:
 
 
 def _added(pooled: Placed, library: Placed) -> Placed:
-    digests = np.append(pooled.sequences.digests, library.sequences.digests)
-    order = np.argsort(digests)
-    twins = np.flatnonzero(digests[order[1:]] == digests[order[:-1]])
-    in_pool = np.minimum(order[twins], order[twins + 1])
-    in_library = np.maximum(order[twins], order[twins + 1]) - len(pooled)
-    pooled.sequences.counts[in_pool] += library.sequences.counts[in_library]
-    is_new = np.ones(len(library), dtype=bool)
-    is_new[in_library] = False
+    if not len(pooled):
+        return library
+    known, incoming = np.argsort(pooled.sequences.digests), np.argsort(library.sequences.digests)
+    found = np.searchsorted(pooled.sequences.digests[known], library.sequences.digests[incoming])
+    twin = np.empty_like(incoming)
+    twin[incoming] = known[found.clip(max=len(pooled) - 1)]
+    is_new = pooled.sequences.digests[twin] != library.sequences.digests
+    np.add.at(pooled.sequences.counts, twin[~is_new], library.sequences.counts[~is_new])
     return pooled.joined(library.where(is_new))

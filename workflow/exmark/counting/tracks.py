@@ -65,7 +65,9 @@ def write_tracks(cohort: MappedCohort, index: Index, outputs: Mapping[str, Path]
 def _alignments(cohort: MappedCohort, index: Index) -> Iterator[Alignment]:
     catalogue, library, inserts = cohort.catalogue, cohort.placed(0), Inserts.load(cohort.libraries[0].inserts)
     best = library.places.where(library.likeliest_places(catalogue, library.start_pile(catalogue)))
-    matures = {record: index.sequence(record) for record in set(best.record.tolist()) if catalogue.class_of(record) == MIRNA}
+    matures = {
+        record: index.sequence(record) for record in set(best.record.tolist()) if catalogue.class_of(record) == MIRNA
+    }
     for row, record, offset, places in np.column_stack([*best, run_lengths(library.places.owner)]).tolist():
         sequence, rna_class = inserts.sequence(row), catalogue.class_of(record)
         if record in matures:

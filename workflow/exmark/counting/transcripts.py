@@ -55,7 +55,9 @@ def isomir_features(pool: Pool, index: Index, least_reads: int) -> list[Feature]
     for mature, text, loci in sorted(zip(*columns, strict=True)):
         name, start = catalogue.name(mature), shift_on_mature(text, index.sequence(mature))
         features.append(
-            Feature(f"{name}|{MIRNA}|{text}", MIRNA, "isomir", name, name, start, start + len(text), "+", text, int(loci))
+            Feature(
+                f"{name}|{MIRNA}|{text}", MIRNA, "isomir", name, name, start, start + len(text), "+", text, int(loci)
+            )
         )
     return features
 

@@ -32,23 +32,24 @@ def weigh_classes(
     rows = np.flatnonzero(ambiguous)
     unambiguous_nearby, pile = _reads_nearby(catalogue, counts, lengths, places, ambiguous)
     fit = np.append(MISMATCH_ODDS ** np.arange(NO_HIT), 0)[fewest[rows]]
-    density = _class_densities(catalogue, hit, reads, origins.sum(axis=0))
-    prior = density * (1 + PRIOR_SHARE * pile / (hit @ density)[pattern[rows]])[:, None]
-    odds = fit * (unambiguous_nearby + prior)
+    blocks = catalogue.class_blocks() + 1
+    unambiguous = origins.sum(axis=0)
+    density = _class_densities(blocks, hit, reads, unambiguous, catalogue.class_number(PIRNA))
+    prior = density * (PRIOR_SHARE * pile / (hit @ density)[pattern[rows]])[:, None]
+    odds = fit * (unambiguous_nearby + (unambiguous + 1) / blocks + prior)
     expected = odds * (counts[rows] / odds.sum(axis=1))[:, None]
     for rna_class in range(classes):
         origins[:, rna_class] += np.bincount(pattern[rows], expected[:, rna_class], len(patterns))
     return pattern, Evidence(patterns, reads.astype(np.int64), origins)
 
 
-def _class_densities(catalogue: Catalogue, hit: Array, reads: Array, unambiguous: Array) -> Array:
+def _class_densities(blocks: Array, hit: Array, reads: Array, unambiguous: Array, pirna: int) -> Array:
     """Each class's reads per block of its sequence, with ambiguous reads shared by expectation-maximisation.
 
     This decides for an RNA that lies wholly inside a host transcript, and so has no unambiguous read.
     """
-    blocks = np.bincount(catalogue.record_class, catalogue.lengths // BLOCK + 1, len(unambiguous)) + 1
     # A piRNA database is a list of sequenced reads, so it gains nothing from holding another RNA's fragments.
-    is_pirna = np.arange(len(blocks)) == catalogue.class_number(PIRNA)
+    is_pirna = np.arange(len(blocks)) == pirna
     hit, reads = hit[hit.any(axis=1)], reads[hit.any(axis=1)]
     class_reads = reads @ hit
     for _ in range(DENSITY_ROUNDS):
@@ -75,5 +76,7 @@ def _reads_nearby(
         pile = np.bincount(block, weights, block.max(initial=0) + 2)
         return pile[asked - 1] + pile[asked] + pile[asked + 1]
 
-    by_class = np.bincount(row * classes + catalogue.record_class[record], around(weights * ~is_ambiguous), rows * classes)
+    by_class = np.bincount(
+        row * classes + catalogue.record_class[record], around(weights * ~is_ambiguous), rows * classes
+    )
     return by_class.reshape(-1, classes), np.bincount(row, around(weights), rows)

@@ -85,9 +85,7 @@ def _build(source: Path, folder: Path, threads: int) -> None:
     (folder / "genome.fa").unlink()
 
 
-def match_genome(
-    genome: Genome, inserts: Inserts, hits: Hits, settings: MappingSettings, threads: int
-) -> GenomeHits:
+def match_genome(genome: Genome, inserts: Inserts, hits: Hits, settings: MappingSettings, threads: int) -> GenomeHits:
     prefix, lengths = Path(genome.prefix), hits.lengths
     if not prefix.parent.is_dir():
         index_genome(Path(genome.source), prefix.parent.parent, threads)

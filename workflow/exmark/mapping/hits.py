@@ -78,7 +78,8 @@ class Hits(NamedTuple):
         return self.evidence.patterns[self.pattern]
 
     def save(self, path: Path) -> None:
-        columns = dict(zip(self._fields[:5], self, strict=False)) | self.places._asdict() | self.evidence._asdict()
+        columns = self._asdict()
+        columns |= columns.pop("places")._asdict() | columns.pop("evidence")._asdict()
         with path.open("wb") as file:
             np.savez(file, **columns)
 

@@ -9,23 +9,18 @@ from exmark.mapping.matcher import NO_HIT, match_reads, sequence_digests
 from exmark.mapping.mirna import match_matures
 from exmark.reads.inserts import Inserts
 from exmark.reference.folder import HAIRPIN, MIRNA
-from exmark.reference.index import BLOCK, Array, Catalogue, Index, PackedText
+from exmark.reference.index import BLOCK, Index, PackedText
 
 SMALL_CLASS_BASES = 2_000_000
 SMALL_CLASS_ALLOWANCE = 25
 
 
-def class_ends(catalogue: Catalogue) -> Array:
-    blocks = np.bincount(catalogue.record_class, catalogue.lengths // BLOCK + 1, len(catalogue.classes))
-    return np.cumsum(blocks).astype(np.int64) * BLOCK
-
-
 def match_library(index: Index, inserts: Inserts, settings: MappingSettings) -> Hits:
     catalogue = index.catalogue
     reads, starts, lengths = PackedText.of(inserts.bases), inserts.offsets[:-1], inserts.lengths
-    ends = class_ends(catalogue)
-    most_hits = settings.max_places * np.where(np.diff(ends, prepend=0) > SMALL_CLASS_BASES, 1, SMALL_CLASS_ALLOWANCE)
-    found = match_reads(index.transcripts, reads, starts, lengths, settings.mismatches, ends, most_hits)
+    sizes = catalogue.class_blocks() * BLOCK
+    most_hits = settings.max_places * np.where(sizes > SMALL_CLASS_BASES, 1, SMALL_CLASS_ALLOWANCE)
+    found = match_reads(index.transcripts, reads, starts, lengths, settings.mismatches, sizes.cumsum(), most_hits)
     record = index.transcripts.record_of_block[found.position // BLOCK]
     places = Places(found.read, record, (found.position - catalogue.starts[record]).astype(np.int32))
     fewest, loci = found.fewest, found.exact

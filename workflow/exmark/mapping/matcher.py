@@ -7,11 +7,12 @@ a window needs only the few variants that leave room for as many mismatches in t
 
 from functools import cache
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit, uint64
 
+from exmark.kernels import kernel
 from exmark.reference.index import BLOCK, Array, PackedText, SeedTable
 
 SHORTEST_READ = 12  # The longest seed. A shorter read would fit any real reference by chance.
@@ -51,25 +52,29 @@ def match_reads(
     held = np.empty((len(class_ends), most_hits.max()), dtype=np.int64)
     tallies = np.empty(len(class_ends), dtype=np.int64)
     # numba compiles again for arrays that differ only in being writable.
-    text = tuple(_read_only(array) for array in table[:4])
-    starts, lengths, class_ends, most_hits = (np.array(a, np.int64) for a in (starts, lengths, class_ends, most_hits))
-    found, done = [np.empty((0, 2), dtype=np.int64)], 0
-    while done < len(starts):
-        hits = np.empty((2**18 + most_hits.sum(), 2), dtype=np.int64)
-        done, used = _search(
-            *(*text, table.seed_length, class_ends, most_hits, best_only, *reads, starts, lengths, done, mismatches),
-            *(variants, bounds, seeds, windows, held, tallies, hits, fewest, exact),
-        )
-        found.append(hits[:used])
-    read, place = np.concatenate(found).T
-    return Matches(read.astype(np.int32), place >> 2, (place & 3).astype(np.int8), fewest, exact)
+    reference: list[Any] = [*map(_read_only, table[:4]), table.seed_length, _own(class_ends), _own(most_hits)]
+    query: list[Any] = [best_only, *reads, _own(starts), _own(lengths), mismatches, variants, bounds]
+    hits = np.empty((2**18 + most_hits.sum(), 2), dtype=np.int64)
+    room: list[Any] = [seeds, windows, held, tallies, hits, fewest, exact]
+    found: list[tuple[Array, Array, Array]] = []
+    done = 0
+    while not found or done < len(starts):
+        done, used = _search(done, *reference, *query, *room)
+        read, place = hits[:used].T
+        found.append((read.astype(np.int32), (place >> 2).astype(np.int32), (place & 3).astype(np.int8)))
+    read, position, wrong = map(np.concatenate, zip(*found, strict=True))
+    return Matches(read, position, wrong, fewest, exact)
 
 
 def sequence_digests(reads: PackedText, starts: Array, lengths: Array) -> Array:
     """64 bits that identify a sequence across libraries."""
     digests = np.empty(len(starts), dtype=np.uint64)
-    _digest(*reads, np.array(starts, np.int64), np.array(lengths, np.int64), digests)
+    _digest(*reads, _own(starts), _own(lengths), digests)
     return digests
+
+
+def _own(array: Array) -> Array:
+    return np.array(array, dtype=np.int64)
 
 
 def _read_only(array: Array) -> Array:
@@ -95,14 +100,14 @@ def _seed_variants(seed_length: int, mismatches: int) -> tuple[Array, Array]:
     return np.array(masks), np.array(bounds)
 
 
-@njit(cache=True)
+@njit()
 def _word_at(words: Array, position: int) -> int:
     """The 32 bases from a position on."""
     block, shift = uint64(position >> 5), uint64(2 * (position & 31))
     return words[block] << shift | words[block + uint64(1)] >> uint64(1) >> (uint64(63) - shift)
 
 
-@njit(cache=True)
+@njit()
 def _differing(difference: int, length: int) -> int:
     """How many of the first `length` bases are not zero."""
     bits = ((difference | difference >> uint64(1)) & uint64(_LOW_BITS)) >> uint64(64 - 2 * length)
@@ -113,7 +118,7 @@ def _differing(difference: int, length: int) -> int:
     return count
 
 
-@njit(cache=True)
+@kernel
 def _digest(words: Array, gaps: Array, starts: Array, lengths: Array, digests: Array) -> None:
     for read in range(len(starts)):
         digest = uint64(lengths[read]) * uint64(0x9E3779B97F4A7C15)
@@ -125,8 +130,9 @@ def _digest(words: Array, gaps: Array, starts: Array, lengths: Array, digests: A
         digests[read] = digest
 
 
-@njit(cache=True)
+@kernel
 def _search(
+    first_read: int,
     words: Array,
     gaps: Array,
     buckets: Array,
@@ -139,7 +145,6 @@ def _search(
     read_gaps: Array,
     starts: Array,
     lengths: Array,
-    first_read: int,
     limit: int,
     variants: Array,
     bounds: Array,

@@ -11,8 +11,11 @@ from exmark.reference.folder import HAIRPIN, MIRNA, class_name
 from exmark.reference.index import Array
 
 PUBLISHED_ORDERS = {
-    "exSEEK": "spikein univec rRNA lncRNA miRNA mRNA piRNA snoRNA snRNA srpRNA tRNA TUCP Y_RNA".split(),
-    "exceRpt": "spikein univec rRNA miRNA tRNA piRNA".split(),
+    "exSEEK": [
+        *("spikein", "univec", "rRNA", "lncRNA", "miRNA", "mRNA", "piRNA", "snoRNA", "snRNA", "srpRNA", "tRNA"),
+        *("TUCP", "Y_RNA"),
+    ],
+    "exceRpt": ["spikein", "univec", "rRNA", "miRNA", "tRNA", "piRNA"],
 }
 # Shares are compared as whole billionths, so that ties are exact and go to the usual order.
 _UNIT = 10**9

@@ -105,7 +105,9 @@ class Placed:
 
 def place(hits: Hits, catalogue: Catalogue, order: Sequence[int], genome: GenomeHits | None, number: int) -> Placed:
     rna_class = first_classes(hits.evidence.patterns, order)[hits.pattern]
-    places = hits.places.where(np.flatnonzero(catalogue.record_class[hits.places.record] == rna_class[hits.places.owner]))
+    places = hits.places.where(
+        np.flatnonzero(catalogue.record_class[hits.places.record] == rna_class[hits.places.owner])
+    )
     loci = hits.loci
     if genome:
         rna_class[genome.found > 0] = catalogue.class_number(GENOME)

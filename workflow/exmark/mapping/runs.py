@@ -41,7 +41,7 @@ def totals(groups: Array, weights: Array, size: int) -> Array:
 
 
 def sorting_order(values: Array) -> Array:
-    """A stable argsort of non-negative integers. Sorting them with their row in the low bits is several times faster."""
+    """A stable argsort of non-negative integers. Sorting them with their row in the low bits is much faster."""
     row_bits = len(values).bit_length()
     if int(values.max(initial=0)).bit_length() + row_bits > 63:
         return np.argsort(values, kind="stable")

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from isal.igzip_lib import IsalError
+from isal import isal_zlib
 from xopen import xopen
 
 from exmark.errors import UserError
@@ -24,7 +24,7 @@ def read_fasta(path: Path) -> Iterator[tuple[str, bytes]]:
     try:
         with xopen(path, "rt", threads=0, encoding="utf-8-sig", errors="replace") as text:
             yield from _records(path, iter(lambda: text.readline(MAX_LINE), ""))
-    except (OSError, EOFError, zlib.error, IsalError) as error:
+    except (OSError, EOFError, zlib.error, isal_zlib.error) as error:  # type: ignore[misc]
         raise UserError(f"{path} cannot be read ({error}); copy or download it again.") from error
 
 

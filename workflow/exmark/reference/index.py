@@ -104,6 +104,9 @@ class Catalogue:
     def first_record(self, name: str) -> int:
         return int(np.searchsorted(self.record_class, self.class_number(name)))
 
+    def class_blocks(self) -> Array:
+        return np.bincount(self.record_class, self.lengths // BLOCK + 1, len(self.classes)).astype(np.int64)
+
     def with_genome(self, chromosomes: dict[str, int]) -> Self:
         """Each chromosome becomes two records: its plus strand, then its minus strand read from 5' to 3'."""
         lengths = np.repeat(list(chromosomes.values()), 2)

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
 from exmark.errors import UserError
+from exmark.kernels import kernel
 from exmark.reference.fasta import read_fasta
 from exmark.reference.folder import HAIRPIN, MIRNA, is_trna
 from exmark.reference.index import BLOCK, CODES, NO_BASE, Array, Catalogue, Index, PackedText, SeedTable
@@ -19,6 +19,7 @@ Records = list[tuple[str, bytes]]
 
 LONGEST_SEED = 12
 MAX_BASES = 1_000_000_000
+MAX_RECORDS = 20_000_000  # With the padding of each, positions still fit 31 bits.
 CONTEXT_FLANK = 3
 LONGEST_MATURE = 40
 
@@ -31,6 +32,8 @@ def build_index(files: Mapping[str, Path]) -> Index:
         room = MAX_BASES - sum(len(sequence) for records in classes.values() for _, sequence in records)
         classes[name] = _read_class(name, path, room)
     sequences = [sequence for records in classes.values() for _, sequence in records]
+    if len(sequences) > MAX_RECORDS:
+        raise UserError(f"The reference has {len(sequences):,} records; the limit is {MAX_RECORDS:,}.")
     if not sequences:
         raise UserError(f"The reference holds no sequence: {', '.join(map(str, files.values()))} are empty.")
     transcripts = seed_table(sequences)
@@ -107,6 +110,7 @@ def seed_table(sequences: Sequence[bytes]) -> SeedTable:
     blocks = np.array([len(sequence) // BLOCK + 1 for sequence in sequences], dtype=np.int64)
     padded = (sequence.ljust(size * BLOCK, b"N") for sequence, size in zip(sequences, blocks.tolist(), strict=True))
     letters = np.frombuffer(b"".join(padded), dtype=np.uint8)
+    text = PackedText.of(letters)  # Before the large arrays exist, to keep the peak low.
     # Some 16 buckets a base keep chance candidates rare without a large table for a small reference.
     seed_length = min(max(len(letters).bit_length() // 2 + 2, 6), LONGEST_SEED)
     buckets = np.zeros(4**seed_length + 2, dtype=np.uint32)
@@ -114,10 +118,10 @@ def seed_table(sequences: Sequence[bytes]) -> SeedTable:
     _sort_seeds(letters, CODES, seed_length, buckets, positions)
     record_of_block = np.repeat(np.arange(len(sequences), dtype=np.int32), blocks)
     starts = (np.cumsum(blocks) - blocks) * BLOCK
-    return SeedTable(*PackedText.of(letters), buckets[:-1], positions[: buckets[-1]], record_of_block, starts)
+    return SeedTable(*text, buckets[:-1], positions[: buckets[-1]], record_of_block, starts)
 
 
-@njit(cache=True)
+@kernel
 def _sort_seeds(letters: Array, codes: Array, seed_length: int, buckets: Array, positions: Array) -> None:
     """A counting sort. Counts go two buckets up and filling moves them one down, which leaves the bounds in place."""
     for filling in range(2):
