@@ -60,9 +60,9 @@ def misassigned(index: Index, reads: Counter[tuple[str, str]]) -> dict[str, floa
     return {name: 1 - count / origins[mapped].sum() for name, count in right.items()}
 
 
-def order_rows(index: Index, seeds: int, depth: int) -> Iterator[list[object]]:
+def order_rows(index: Index, seeds: range, depth: int) -> Iterator[list[object]]:
     for name, shares in MIXTURES.items():
-        libraries = (reads_of_known_class(index, shares, depth, np.random.default_rng(seed)) for seed in range(seeds))
+        libraries = (reads_of_known_class(index, shares, depth, np.random.default_rng(seed)) for seed in seeds)
         runs = [misassigned(index, reads) for reads in libraries]
         means = [100 * np.mean([run[order] for run in runs]) for order in ("exSEEK", "exceRpt", "best", "truth")]
         ratios = [run["best"] / min(run["exSEEK"], run["exceRpt"]) for run in runs]
@@ -145,7 +145,9 @@ def score_peaks(planted: Planted, peaks: Iterable[Interval]) -> PeakScore:
         loose.append(any(2 * (min(end, last) - max(s, first)) >= max(end - s, last - first) for s, end in spans))
     called = max(sum(map(len, on_record.values())), 1)
     weak = [hit for hit, fragment in zip(close, planted.fragments, strict=True) if fragment.setting == "weak neighbour"]
-    return PeakScore(*map(float, (np.mean(close), sum(close) / called, np.mean(weak), np.mean(loose), sum(loose) / called)))
+    return PeakScore(
+        *map(float, (np.mean(close), sum(close) / called, np.mean(weak), np.mean(loose), sum(loose) / called))
+    )
 
 
 def peak_rows(scratch: Path, genes: int, seed: int) -> Iterator[list[object]]:
@@ -181,25 +183,32 @@ def hairpin_rows(scratch: Path, data: Path) -> Iterator[list[object]]:
             for name in expressed:
                 if (first := hairpins[record].find(matures[name], max(start - 10, 0), end + 10)) >= 0:
                     errors[name] = min(errors[name], max(abs(start - first), abs(end - first - len(matures[name]))))
-        yield [caller, len(expressed), len(peaks), *(np.mean([errors[n] <= most for n in expressed]) for most in (2, 4))]
+        yield [
+            caller,
+            len(expressed),
+            len(peaks),
+            *(np.mean([errors[n] <= most for n in expressed]) for most in (2, 4)),
+        ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["order", "peaks", "hairpins"], help="order, peaks or hairpins")
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--reads", type=int, default=200_000)
+    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--reads", type=int, default=100_000)
     parser.add_argument("--genes", type=int, default=150)
     args = parser.parse_args()
+    seeds = range(args.seed, args.seed + args.repeats)
     with tempfile.TemporaryDirectory() as scratch:
         if "order" in args.parts:
             print_table(
                 ["Misassigned reads, %", "exSEEK", "exceRpt", "Chosen", "Best possible", "Ratio", "Worst seed's ratio"],
-                order_rows(build_index(class_files(DATA / "reference")), args.seeds, args.reads),
+                order_rows(build_index(class_files(DATA / "reference")), seeds, args.reads),
             )
         if "peaks" in args.parts:
             header = ["Recall", "Precision", "Recall of weak neighbours", "Loose recall", "Loose precision"]
-            print_table(["Planted fragments", "Caller", *header], peak_rows(Path(scratch), args.genes, args.seeds))
+            print_table(["Planted fragments", "Caller", *header], peak_rows(Path(scratch), args.genes, args.seed))
         if "hairpins" in args.parts:
             header = ["Caller", "Expressed miRNAs", "Peaks", "Found within 2 nt", "Found within 4 nt"]
             print_table(header, hairpin_rows(Path(scratch), DATA))

@@ -104,8 +104,8 @@ class Planted(NamedTuple):
 def plant_fragments(genes: int, samples: int, depth: float, decay: float, seed: int) -> Planted:
     """Each gene has a lone fragment and two neighbours 3 nt apart, one with ten times the other's `depth`.
 
-    `decay` is the mean coverage by random pieces. Every third gene has up to nine copies, which differ at one base
-    in 50 outside its fragments and are all expressed. Every fifth gene has decay and no fragment.
+    `decay` is the mean coverage by random pieces. Every third gene has up to nine copies, all expressed, which
+    outside its fragments differ at one base in 50 or are unrelated. Every fifth gene has decay and no fragment.
     """
     rng = np.random.default_rng(seed)
     planted = Planted({}, [], {f"S{number}": Counter() for number in range(samples)})
@@ -117,7 +117,7 @@ def plant_fragments(genes: int, samples: int, depth: float, decay: float, seed: 
         names = tuple(f"gene{gene}.{copy}" for copy in range(1 if gene % 3 else rng.integers(2, 11)))
         for name in names:
             letters = list(text)
-            for place in rng.choice(len(text), len(text) // 50).tolist():
+            for place in rng.choice(len(text), len(text) // 50).tolist() if gene % 2 else range(len(text)):
                 if not any(start <= place < end for start, end in spans.values()):
                     letters[place] = random_bases(rng, 1)
             planted.records[name] = "".join(letters)
