@@ -9,7 +9,7 @@ LIBRARY_FILES = {
 }
 ALL_LIBRARY_FILES = {kind: expand(paths, library=LIBRARIES) for kind, paths in LIBRARY_FILES.items()}
 COUNTING = CONFIG.counting.model_copy(update={"isomirs": CONFIG.counting.isomirs or CONFIG.features == "isomirs"})
-MATRIX_NAMES = ["full_length", "peaks", "combined"] + ["isomirs"] * COUNTING.isomirs
+MATRIX_NAMES = ["full_length", "peaks", "combined", *(["isomirs"] if COUNTING.isomirs else [])]
 
 
 if not CONFIG.predict:
@@ -108,7 +108,7 @@ if CONFIG.mapping.tracks:
             genome=GENOME,
             definition=DEFINITION,
         output:
-            **{key: out("tracks/{library}." + suffix) for key, suffix in TRACKS.items()},
+            **{key: out(".".join(["tracks/{library}", suffix])) for key, suffix in TRACKS.items()},
         log:
             out("logs/write_tracks/{library}.log"),
         conda:

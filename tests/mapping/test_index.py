@@ -49,6 +49,8 @@ def test_the_checksum_follows_the_sequences_and_not_the_saving(tmp_path):
     checksum = build_index(plain).catalogue.checksum
     assert build_index({"mRNA": tmp_path / "saved.gz"}).catalogue.checksum == checksum
     assert build_index({"lncRNA": plain["mRNA"]}).catalogue.checksum != checksum
+    both = [("mRNA", plain["mRNA"]), ("lncRNA", plain["mRNA"])]
+    assert build_index(dict(both)).catalogue.checksum == build_index(dict(both[::-1])).catalogue.checksum
 
 
 @pytest.mark.parametrize(("saved", "indexed"), [(["", "CCA"], ["CCA", "CCACCA"]), (["CCA", "CCA"], ["CCA", "CCA"])])

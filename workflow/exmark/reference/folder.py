@@ -1,6 +1,7 @@
 """The reference folder: one FASTA file for each RNA class."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from exmark.errors import UserError
@@ -52,7 +53,11 @@ def class_files(folder: Path) -> dict[str, Path]:
         raise UserError(f"The reference {folder} holds no <class>.fa or <class>.fa.gz file, such as miRNA.fa.")
     if len(files) > MAX_CLASSES:
         raise UserError(f"The reference {folder} has {len(files)} classes; join files to leave at most {MAX_CLASSES}.")
-    return {name: files[name] for name in (*KNOWN_CLASSES, *files) if name in files}
+    return in_usual_order(files)
+
+
+def in_usual_order(files: Mapping[str, Path]) -> dict[str, Path]:
+    return {name: files[name] for name in (*KNOWN_CLASSES, *sorted(files)) if name in files}
 
 
 def genome_files(genome: Path) -> list[Path]:

@@ -11,7 +11,7 @@ import numpy as np
 from exmark.errors import UserError
 from exmark.kernels import kernel
 from exmark.reference.fasta import read_fasta
-from exmark.reference.folder import HAIRPIN, MIRNA, is_trna
+from exmark.reference.folder import HAIRPIN, MIRNA, in_usual_order, is_trna
 from exmark.reference.index import BLOCK, CODES, NO_BASE, Array, Catalogue, Index, PackedText, SeedTable
 from exmark.reference.names import record_name
 
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 def build_index(files: Mapping[str, Path]) -> Index:
     classes: dict[str, Records] = {}
-    for name, path in files.items():
+    for name, path in in_usual_order(files).items():
         room = MAX_BASES - sum(len(sequence) for records in classes.values() for _, sequence in records)
         classes[name] = _read_class(name, path, room)
     sequences = [sequence for records in classes.values() for _, sequence in records]

@@ -31,7 +31,7 @@ def is_writable(folder: Path) -> bool:
 
 def content_key(files: Mapping[str, Path]) -> str:
     digest = hashlib.sha256()
-    for name, path in files.items():
+    for name, path in sorted(files.items()):
         digest.update(f"{name}\t{sha256(path)}\n".encode())
     return digest.hexdigest()[:24]
 
@@ -55,7 +55,9 @@ def build_once(folder: Path, build: Callable[[Path], None]) -> None:
 
 
 def _folder_name(files: Mapping[str, Path]) -> str:
-    return f"index-v{FORMAT}-{content_key(files)}"
+    """The code that reads and lays out the records is a source too, so an upgrade never reuses an outdated index."""
+    code = {name: Path(__file__).with_name(name) for name in ("fasta.py", "index.py", "index_build.py")}
+    return f"index-v{FORMAT}-{content_key({**files, **code})}"
 
 
 def _build(files: Mapping[str, Path], folder: Path) -> None:
@@ -80,6 +82,6 @@ def open_index(pointer: Path) -> Index:
     if not folder.is_dir():
         files = {name: Path(path) for name, path in about["files"].items()}
         if _folder_name(files) != folder.name:
-            raise UserError("The reference changed during the run; run again.")
+            raise UserError("The reference or exmark changed during the run; run again.")
         _build(files, folder)
     return Index.load(folder)
