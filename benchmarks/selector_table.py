@@ -1,6 +1,6 @@
 """Every selector alone on the eight real tasks: nested AUC, stability, panel size and CPU time.
 
-python -m benchmarks.selector_table [--selectors NAME ...] [--resamples N] [--seeds N]
+python -m benchmarks.selector_table [--selectors NAME ...] [--resamples N] [--recurrence SHARE] [--seeds N]
 
 Each seed is 5 folds x 3 repeats on each task, the same for all selectors. `pca` is the baseline of ten components.
 """
@@ -29,14 +29,14 @@ def principal_components(split: Split):
     return train.columns, classifier.predict_proba(components.transform(test))[:, 1]
 
 
-def method(name: str, resamples: int) -> SelectionSettings | Method:
+def method(name: str, **options: float) -> SelectionSettings | Method:
     if name == "pca":
         return principal_components
-    return SelectionSettings(selectors=MRMR_VARIANTS.get(name, name), resamples=resamples, max_size=SIZE)
+    return SelectionSettings(selectors=MRMR_VARIANTS.get(name, name), max_size=SIZE, **options)
 
 
-def rows(names: list[str], resamples: int, seeds: range) -> Iterator[list[str]]:
-    by_task = [results for _, results in compare(TASKS, {name: method(name, resamples) for name in names}, seeds)]
+def rows(names: list[str], seeds: range, **options: float) -> Iterator[list[str]]:
+    by_task = [results for _, results in compare(TASKS, {name: method(name, **options) for name in names}, seeds)]
     for name in sorted(names, key=lambda name: -fmean(results[name].auc for results in by_task)):
         results = [results[name] for results in by_task]
         yield [
@@ -53,6 +53,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--selectors", nargs="+", default=NAMES, choices=NAMES)
     parser.add_argument("--resamples", type=int, default=100)
+    parser.add_argument("--recurrence", type=float, default=0.5, help="0 fills every panel to ten markers")
     parser.add_argument("--seeds", type=int, default=1)
     args = parser.parse_args()
     letters = "ABCDEFGH"
@@ -60,7 +61,9 @@ def main() -> None:
         print(f"{letter}: {task.name}", flush=True)
     header = ["Selector", *letters, "Mean AUC", "Stability", "Markers", "CPU seconds a selection"]
     with threadpool_limits(1):
-        print_table(header, rows(args.selectors, args.resamples, range(args.seeds)))
+        print_table(
+            header, rows(args.selectors, range(args.seeds), resamples=args.resamples, recurrence=args.recurrence)
+        )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -65,6 +66,17 @@ def test_sharing_changes_only_the_selectors_that_borrow(classes):
     alone, sharing = (frequencies(classes / name).filter(like="frequency_") for name in ("alone", "sharing"))
     change = alone.sub(sharing, fill_value=0).abs().sum()
     assert set(change.index[change > 0]) == {"frequency_arom", "frequency_spike_slab", "frequency_gaussian_prior"}
+
+
+def test_arom_follows_the_known_marker_and_the_earlier_cohort(classes, data):
+    counts = pd.read_csv(data / "cohorts/hcc/counts.tsv.gz", sep="\t", index_col=0)
+    cases = pd.read_csv(data / "cohorts/hcc/samples.tsv", sep="\t", index_col=0)["group"][counts.columns] == "HCC"
+    table = frequencies(classes / "alone")
+    picks = table["frequency_arom"]
+    assert picks.filter(like=KNOWN_MARKER).item() > 0
+    logs = np.log2(counts / counts.sum() * 1e6 + 1).filter(like="|miRNA|", axis=0)
+    strongest = logs.corrwith(cases, axis=1).abs().nlargest(100).index
+    assert picks.reindex(strongest).sum() > 3 * table["frequency_fisher"].reindex(strongest).sum()
 
 
 def test_a_continuous_outcome(run):
