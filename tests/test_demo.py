@@ -83,4 +83,6 @@ def test_simulated_counts_hold_the_planted_changes_and_no_others():
     means = logs.groupby(cohort.samples["group"]).mean()
     planted = cohort.markers.reindex(logs.columns, fill_value=0)
     assert len(cohort.markers) == 6
-    assert np.abs(means.loc["cancer"] - means.loc["healthy"] - planted).max() < 0.35
+    errors = means.loc["cancer"] - means.loc["healthy"] - planted
+    # The markers move every share a little, all by the same amount.
+    assert np.abs(errors - errors.median()).max() < 0.35

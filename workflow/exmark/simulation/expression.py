@@ -29,8 +29,9 @@ def draw_shares(
     design: Sequence[Donor],
     batch_effect: float,
     rng: np.random.Generator,
+    silent_cases: int = 0,
 ) -> NDArray[np.float64]:
-    """Samples by features, each row summing to one."""
+    """Samples by features, each row summing to one. The disease of `silent_cases` patients leaves no trace."""
     samples, features = len(design), len(baseline)
     levels = rng.normal(size=(samples, features)) * rng.uniform(*DONOR_SPREAD, features)
     # Cell types shed many RNAs at once, so features are correlated.
@@ -39,6 +40,8 @@ def draw_shares(
     levels += rng.normal(0, batch_effect, (len(names), features))[batch]
     # Patients differ in how much their disease shows in the blood; the mean is one.
     burden = 1.4 * rng.beta(2.5, 1, samples) * [donor.group == CASE for donor in design]
+    cases = np.flatnonzero(burden)
+    burden[cases[np.linspace(0, len(cases), silent_cases, endpoint=False, dtype=int)]] = 0
     amounts = baseline * 2 ** (levels + np.outer(burden, changes))
     return amounts / amounts.sum(axis=1, keepdims=True)
 

@@ -60,12 +60,13 @@ def write_cohort(
     markers: int = 6,
     effect: float = 1.7,
     batch_effect: float = 0.5,
+    silent_cases: int = 0,
     seed: int = 0,
 ) -> None:
     """Write each class's FASTA file, the FASTQ files of the samples in `fastq`, and the planted markers.
 
     `depth` is the median number of reads, `effect` the markers' log2 fold change, and `batch_effect` the standard
-    deviation of a batch's log2 shift.
+    deviation of a batch's log2 shift. The markers do not change in `silent_cases` of the patients.
     """
     rng = np.random.default_rng(seed)
     transcriptome = simulate_transcriptome(mirnas, rng)
@@ -84,7 +85,7 @@ def write_cohort(
     write_table(truth, TRUTH_COLUMNS, rows)
 
     sequencer = Sequencer(transcriptome)
-    shares = _with_blood_cells(draw_shares(baseline, changes, design, batch_effect, rng), sources, rng)
+    shares = _with_blood_cells(draw_shares(baseline, changes, design, batch_effect, rng, silent_cases), sources, rng)
     depths = draw_depths(len(design), depth, rng)
     for donor, share, reads, own_rng in zip(design, shares, depths, rng.spawn(len(design)), strict=True):
         if donor.sample in fastq:
