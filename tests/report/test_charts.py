@@ -101,10 +101,19 @@ def test_constant_values_and_a_large_panel_are_drawn():
         assert np.isfinite(drawn.table.iloc[:, 4:]).all(axis=None)
 
 
+def test_each_selector_and_the_permutations_are_labelled():
+    picked = pd.DataFrame({"feature": ["a", "b"], "frequency": [0.8, 0.3], "in_panel": ["yes", "no"]})
+    voted = marker_charts.frequencies(picked.assign(frequency_lasso=[0.9, 0.1], frequency_mrmr=[0.7, 0.5]))
+    assert {"a: 80%", "lasso: 10%", "mrmr: 70%"} <= {title.text for title in elements(voted, "title")}
+    shuffled = score_charts.permutations({"null_aucs": [0.41, 0.51, 0.52], "p_value": 0.25}, 0.9, "AUC")
+    assert {"2 shuffles from 0.500", "Real labels: 0.900"} <= {title.text for title in elements(shuffled, "title")}
+
+
 def test_short_names_never_confuse_two_features():
     names = {
         "hsa-miR-21-5p": "hsa-miR-21-5p",
         "RNY4|Y_RNA|ENST01:0-31": "RNY4 0-31",
+        "chr1|genome|chr1:100-130:-": "chr1 100-130:-",
         "ENSG1|mRNA|RAX|peak_1|ENST02|220|260": "RAX 220-260",
         "U6|snRNA|ENST03:0-20": "U6|snRNA|ENST03:0-20",
         "U6|snRNA|ENST04:0-20": "U6|snRNA|ENST04:0-20",

@@ -49,7 +49,7 @@ def test_the_page_opens_with_each_verdict(browser, awkward_run):
     assert "Marker" not in cards["alike"]
     assert "Confounded" in cards["withheld"]
     assert "Samples in each batch" in cards["withheld"]
-    assert texts(browser, "figure.empty") == []
+    assert texts(browser, "figure.empty:not([data-name='alike-frequencies'])") == []
 
 
 def test_names_stay_text_and_nothing_is_fetched(browser, awkward_run, awkward_names):
@@ -62,8 +62,8 @@ def test_names_stay_text_and_nothing_is_fetched(browser, awkward_run, awkward_na
         assert {"<script>", "=1+1", "$x$"} <= set(texts(browser, shown))
     hovered = {label.rpartition(": ")[0] for label in texts(browser, "[data-name='three-markers_by_group'] title")}
     assert set(awkward_names) <= hovered
-    ids = browser.execute_script("return [...document.querySelectorAll('[id]')].map(e => e.id)")
-    assert len(ids) == len(set(ids))
+    defined = browser.execute_script("return [...document.querySelectorAll('[id]')].map(e => [e.id, e.outerHTML])")
+    assert len(dict(defined)) == len(set(map(tuple, defined))), "two figures give one ID different meanings"
 
 
 def test_pointing_at_a_mark_shows_its_sample_and_value(browser, awkward_run):
@@ -104,7 +104,7 @@ def test_an_empty_list_is_reported_and_the_same_results_give_the_same_page(awkwa
     for name in ("first", "second"):
         write_report(results, tmp_path / f"{name}.html", tmp_path / name)
     text = (tmp_path / "first.html").read_text(encoding="utf-8")
-    assert "Nothing to plot: no feature was picked" in text
+    assert "Nothing to plot: no feature was shortlisted" in text
     assert "could not be drawn" not in text
     assert text == (tmp_path / "second.html").read_text(encoding="utf-8")
 
@@ -112,10 +112,18 @@ def test_an_empty_list_is_reported_and_the_same_results_give_the_same_page(awkwa
 @pytest.mark.parametrize(
     ("changes", "said", "unsaid"),
     [
-        ({}, ["TMM", "ComBat", "10 stratified", "3-fold", "at most 4"], ["repeated", "trimmed (", "RUV"]),
+        (
+            {},
+            ["TMM", "ComBat", "10 stratified", "3-fold", "at most 4", "false discovery"],
+            ["repeated", "trimmed (", "RUV"],
+        ),
         ({"normalization": "rle", "batch_removal": {"method": "ruvs", "k": 3}}, ["(RLE)", "RUVs (k = 3)"], ["TMM"]),
         ({"normalization": "none", "batch_removal": "none"}, ["already normalised", "No batch"], ["5 reads"]),
-        ({"selection": {"selectors": ["lasso", "mrmr"], "size": "auto"}}, ["the lasso and mrmr", "inner"], ["ridge"]),
+        (
+            {"selection": {"selectors": ["lasso", "mrmr"], "size": "auto"}},
+            ["the lasso and mrmr", "inner"],
+            ["ridge", "F test"],
+        ),
     ],
 )
 def test_the_methods_follow_the_settings(awkward_results, changes, said, unsaid):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -74,7 +74,7 @@ class Canvas:
         """`x` and `y` each give the rectangles' two edges."""
         left, right, bottom, top = np.broadcast_arrays(*(np.atleast_1d(np.asarray(edge, float)) for edge in (*x, *y)))
         corners = np.stack([[left, bottom], [right, bottom], [right, top], [left, top]]).transpose(2, 0, 1)
-        shapes = PolyCollection(corners, facecolors=colours, linewidths=0, clip_on=False, in_layout=False)
+        shapes = PolyCollection(cast(Any, corners), facecolors=colours, linewidths=0, clip_on=False, in_layout=False)
         shapes.set_urls(self.hover(labels) or [None])
         axes.add_collection(shapes)
 

@@ -30,7 +30,8 @@ class Chart:
     caption: str
     svg: str = ""  # Empty when there was nothing to draw; the caption then says why.
     table: pd.DataFrame | None = None
-    inches: float = 0
+    width: float = 0  # In inches.
+    height: float = 0
 
     def save(self, folder: Path) -> None:
         if self.table is not None:
@@ -59,7 +60,7 @@ def chart(
                 # A day's results must not be lost to one figure.
                 logging.getLogger(__name__).exception("The figure %r could not be drawn.", title)
                 return Chart(draw.__name__, title, "This figure could not be drawn; the job's log has the cause.")
-            return Chart(draw.__name__, title, caption, svg, table, canvas.figure.get_figwidth())
+            return Chart(draw.__name__, title, caption, svg, table, *canvas.figure.get_size_inches())
 
         return make
 

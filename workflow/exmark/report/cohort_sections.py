@@ -57,12 +57,12 @@ def reads_section(results: Results) -> Section:
     )
 
 
-def _findings(flagged: pd.DataFrame) -> str:
+def _reasons(flagged: pd.DataFrame) -> str:
     """Each kind of finding, with the number of samples that have it."""
     kinds = Counter(
         re.split(r":| \(| to ", finding)[0] for reason in flagged["reason"] for finding in reason.split("; ")
     )
-    return f"Findings: {', '.join(f'{kind} ({count})' for kind, count in kinds.most_common(6))}. " if kinds else ""
+    return f"Reasons: {', '.join(f'{kind} ({count})' for kind, count in kinds.most_common(6))}. " if kinds else ""
 
 
 def quality_section(results: Results) -> Section:
@@ -83,7 +83,7 @@ def quality_section(results: Results) -> Section:
         "Sample quality",
         [
             sample_charts.depth(qc, styles),
-            table_of(tally, tally_columns, "Verdicts", caption=_findings(flagged) + VERDICTS_CAPTION, half_width=True),
+            table_of(tally, tally_columns, "Verdicts", caption=_reasons(flagged) + VERDICTS_CAPTION, half_width=True),
             table_of(
                 flagged,
                 SAMPLE_COLUMNS,
@@ -101,6 +101,9 @@ def normalization_section(results: Results) -> Section:
         results.table(f"normalization/{name}.tsv").join(results.samples, on="sample") for name in ("pca", "rle")
     )
     has_batches = len(results.batch_styles) > 1
+    compared = results.table("normalization/comparison.tsv")
+    measures = {"normalization": Column("Normaliser"), "batch_removal": Column("Batch remover")}
+    measures |= {name: Column(title, ".2f") for name, (title, _) in correction_charts.MEASURES.items()}
     colouring = ("batch", results.batch_styles) if has_batches else ("group", results.group_styles)
     return Section(
         "Normalisation",
@@ -108,6 +111,6 @@ def normalization_section(results: Results) -> Section:
             correction_charts.pca_by_group(pca, results.group_styles),
             *([correction_charts.pca_by_batch(pca, results.batch_styles)] if has_batches else []),
             correction_charts.relative_log_expression(rle, *colouring),
-            correction_charts.method_comparison(results.table("normalization/comparison.tsv")),
+            correction_charts.method_comparison(compared) if len(compared) > 1 else table_of(compared, measures),
         ],
     )

@@ -19,7 +19,7 @@ QPCR_COLUMNS = {
     "name": Column("RNA"),
     "role": Column("Role"),
     "sequence": Column("Dominant sequence"),
-    "median_cpm": Column("Median CPM", ",.0f"),
+    "median_cpm": Column("Median CPM", ",.1f"),
     "detection_rate": Column("Detected in", ".0%"),
     "unique": Column("Unique in reference"),
     "stand_ins": Column("Stand-ins"),
@@ -70,7 +70,7 @@ def _qpcr_table(qpcr: pd.DataFrame) -> Table:
         QPCR_COLUMNS,
         "For a qPCR assay",
         caption="References are the most stable RNAs, for normalising the assay. A stand-in follows its marker "
-        "closely enough to replace it. qpcr.tsv has the whole names.",
+        "closely, so it may replace it. qpcr.tsv has the whole names.",
     )
 
 

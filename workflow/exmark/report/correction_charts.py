@@ -10,12 +10,12 @@ from exmark.report.chart import NothingToPlot, chart
 from exmark.report.style import HALF, INK, VERMILION, WHOLE, Styles
 
 STAGES = {"before": "Before", "after": "After"}
-# Each measure's title, and whether more is better.
+# Each measure's title and ideal value. Batches that mix more than by chance were over-corrected.
 MEASURES = {
-    "uca": ("Class separation (UCA) ↑", True),
-    "mknn": ("Batch mixing (mKNN) ↑", True),
-    "rle_spread": ("RLE spread ↓", False),
-    "batch_variance": ("Variance from batch ↓", False),
+    "uca": ("Class separation (UCA) ↑", 1),
+    "mknn": ("Batch mixing (mKNN) → 1", 1),
+    "rle_spread": ("RLE spread ↓", 0),
+    "batch_variance": ("Variance from batch ↓", 0),
 }
 
 
@@ -27,7 +27,8 @@ def _draw_pca(canvas: Canvas, pca: pd.DataFrame, column: str, styles: Styles) ->
     for axes, (stage, title) in zip(canvas.panels(2, 2, width, 2.6), STAGES.items(), strict=True):
         points = pca[pca["stage"] == stage]
         hover = [
-            f"{row.sample}\n{row.group}" + (f", batch {row.batch}" if row.batch else "") for row in points.itertuples()
+            f"{row['sample']}\n{row['group']}" + (f", batch {row['batch']}" if row["batch"] else "")
+            for row in points.to_dict("records")
         ]
         canvas.grouped_points(axes, points["pc1"], points["pc2"], hover, points[column], styles)
         x, y = (f"PC{axis} ({points[f'pc{axis}_variance'].max():.0%})" for axis in (1, 2))
@@ -87,9 +88,9 @@ def method_comparison(canvas: Canvas, comparison: pd.DataFrame) -> pd.DataFrame:
     width = min(WHOLE, max(HALF, 1.2 + len(shown) * max(1.9, 0.45 * len(removers))))
     panels = canvas.panels(len(shown), len(shown), width, 0.95 + 0.24 * len(normalizers))
     for axes, name in zip(panels, shown, strict=True):
-        (title, more_is_better), values = MEASURES[name], comparison[name].to_numpy(float)
+        (title, ideal), values = MEASURES[name], comparison[name].to_numpy(float)
         # A floor on the range keeps negligible differences from looking large.
-        merit = values if more_is_better else -values
+        merit = -np.abs(values - ideal)
         best = np.nanmax(merit)
         merit = Normalize(min(np.nanmin(merit), best - 0.05), best)(merit).filled(np.nan)
         hover = [

@@ -78,19 +78,19 @@ def _each_marker(
 
 @chart(
     "Selection frequencies",
-    "How often each feature was picked as the samples were resampled. Blue bars are the panel, grey the "
+    "How often each feature was shortlisted as the samples were resampled. Blue bars are the panel, grey the "
     "runners-up. Recurrence alone is not evidence: chance features recur too.",
 )
 def frequencies(canvas: Canvas, picked: pd.DataFrame) -> pd.DataFrame:
     if picked.empty:
-        raise NothingToPlot("no feature was picked")
+        raise NothingToPlot("no feature was shortlisted")
     in_panel = picked["in_panel"] == "yes"
     shown = picked[in_panel | ((~in_panel).cumsum() <= RUNNERS_UP)].head(MOST_ROWS)
     axes, place = canvas.panel(HALF, 0.7 + 0.19 * len(shown)), np.arange(len(shown))
     hover = [f"{row.feature}: {row.frequency:.0%}" for row in shown.itertuples()]
     colours = np.where(shown["in_panel"] == "yes", "#7fb8d8", PALE).tolist()
     canvas.rectangles(axes, (0, shown["frequency"]), (place - 0.38, place + 0.38), colours, hover)
-    selectors = [name.removeprefix("frequency_") for name in shown if name.startswith("frequency_")]
+    selectors = [name.removeprefix("frequency_") for name in shown.columns if name.startswith("frequency_")]
     if len(selectors) > 1:
         key = {name: Style(OKABE_ITO[-1 - at % 6], SHAPES[at % len(SHAPES)]) for at, name in enumerate(selectors)}
         for name, style in key.items():

@@ -1,22 +1,23 @@
 """Names for features that are short enough for an axis."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from exmark.tables.features import describe_feature
 
+_OWN_NAME = re.compile(r"(?P<gene>[^|]*)\|[^|]*\|[^|]*?(?::(?P<span>\d+-\d+(?::[+-])?))?")
 LONG_GENE = 18  # letters, past which the place is left out if it can be
 
 
 def _gene_and_span(feature: str) -> tuple[str, str]:
     known = describe_feature(feature, {})
     if known["record"]:
-        placed = known["kind"] == "peak" and known["start"] not in known["gene"]
+        placed = known["kind"] == "peak" and f"{known['start']}_{known['end']}" not in known["gene"]
         gene = f"{known['class']} {known['gene']}" if known["gene"].isdigit() else known["gene"]
         return gene, f"{known['start']}-{known['end']}" if placed else ""
-    if feature.count("|") == 2:  # Our own `gene|class|record:start-end`.
-        gene, _, record = feature.split("|")
-        return gene, record.rpartition(":")[2] if ":" in record else ""
+    if own := _OWN_NAME.fullmatch(feature):
+        return own["gene"], own["span"] or ""
     return feature, ""
 
 

@@ -6,6 +6,8 @@ from typing import Any
 from exmark.config.preprocessing import DEFAULT_MIN_READS
 from exmark.config.schema import Config
 from exmark.config.section import Method
+from exmark.config.selection import DEFAULT_FDR, DEFAULT_SELECTOR
+from exmark.methods import SELECTORS, method_class
 from exmark.report.blocks import Column, Section, table_of
 from exmark.report.results import Results
 
@@ -126,16 +128,19 @@ def _normalization(config: Config, has_batches: bool) -> Iterator[str]:
     yield f"Features were then {SCALINGS[config.scaling]}."
 
 
+def _shortlister(selector: Method) -> str:
+    reach = method_class(SELECTORS, selector.method).reach
+    return _named(selector, MODELS) + (f" (taking {reach} more than the panel's size)" if reach else "")
+
+
 def _selection(config: Config) -> Iterator[str]:
     selection = config.selection
     draws = f"{selection.resampling.replace('_', '-')} resamples"
     if selection.resampling != "bootstrap":
         draws += f" that each left out {selection.leave_out:.0%} of subjects"
     among = " among those raised in cases" if selection.upregulated_only else ""
-    yield (
-        f"In each of {selection.resamples} stratified {draws}, features were picked{among} by "
-        f"{_and(_named(selector, MODELS) for selector in selection.selectors)}."
-    )
+    selectors = _and(_shortlister(selector) for selector in selection.selectors)
+    yield f"In each of {selection.resamples} stratified {draws}, features were shortlisted{among} by {selectors}."
     if selection.prior.markers or selection.prior.cohorts:
         prior = {"known markers": len(selection.prior.markers), "earlier cohorts": len(selection.prior.cohorts)}
         yield f"Prior relevance came from {_and(f'{name} (n = {count})' for name, count in prior.items() if count)}."
@@ -144,12 +149,15 @@ def _selection(config: Config) -> Iterator[str]:
     size = (
         f"its size (at most {selection.max_size}) chosen by inner cross-validation"
         if selection.size == "auto"
-        else f"of at most {selection.size}"
+        else f"of at most {selection.size} markers"
     )
     yield (
-        f"The panel, {size}, was drawn from the features picked in more than {selection.recurrence:.0%} of resamples, "
+        f"The panel, {size}, came from features shortlisted in more than {selection.recurrence:.0%} of resamples, "
         f"and the final model was {_named(selection.classifier, MODELS)}."
     )
+    by_default = DEFAULT_FDR if [each.method for each in selection.selectors] == [DEFAULT_SELECTOR] else None
+    if fdr := by_default if selection.fdr == "auto" else selection.fdr:
+        yield f"Each marker also had to pass an F test by itself, at a false discovery rate of at most {fdr:g}."
     if any(contrast.outcome for contrast in config.contrasts.values()):
         yield "A continuous outcome used each method's regression form, and concordance in place of the AUC."
 

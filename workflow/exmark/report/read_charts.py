@@ -27,6 +27,7 @@ from exmark.report.style import (
 
 LEFTOVERS = {"other classes": "#5c6670", "unmapped": "#aab1b9", "discarded": "#e2e5e9"}
 MOST_CLASSES = 12
+FEWEST_LENGTHS = 25
 MOST_ROWS = 12
 MOST_NAMED_SAMPLES = 60
 
@@ -39,8 +40,8 @@ def _name_bars(axes: Axes, place: NDArray[np.float64], groups: pd.Series) -> Non
     axes.tick_params(axis="x", length=0)
     for group in groups.unique():
         own = place[groups == group]
-        letters = int(len(own) / len(place) * WHOLE / INCHES_PER_LETTER)
-        if letters >= 3:
+        letters = int(len(own) / len(place) * WHOLE / INCHES_PER_LETTER) + 2
+        if letters >= min(len(group), 6):
             axes.text(own.mean(), 1.015, shorten(group, letters), ha="center", va="bottom")
 
 
@@ -94,7 +95,7 @@ def insert_lengths(canvas: Canvas, lengths: pd.DataFrame, groups: pd.Series, sty
     shares = lengths.div(lengths.sum(axis=1), axis=0)
     shares = shares.reindex(columns=range(int(shares.columns.min()), int(shares.columns.max()) + 1), fill_value=0)
     # A few very long inserts must not squeeze the rest into a corner.
-    drawn = shares.loc[:, : max(int((shares.mean().cumsum() >= 0.99).idxmax()) + 2, 40)]
+    drawn = shares.iloc[:, : max(int((shares.mean().cumsum() < 0.99).sum()) + 3, FEWEST_LENGTHS)]
     axes = canvas.panel(HALF, 2.9)
     opacity = float(np.clip(3 / np.sqrt(len(shares)), 0.15, 0.9))
     for sample, row in zip(drawn.index, drawn.to_numpy(), strict=True):
@@ -174,7 +175,7 @@ def class_overlaps(canvas: Canvas, overlaps: pd.DataFrame) -> pd.DataFrame:
     ]
     colours = colormaps["Blues"](0.03 + 0.85 * np.sqrt(cells))
     canvas.rectangles(axes, (columns - 0.47, columns + 0.47), (rows - 0.45, rows + 0.45), colours, hover)
-    for row, column, share in zip(rows, columns, cells, strict=True):
+    for row, column, share in zip(rows.tolist(), columns.tolist(), cells, strict=True):
         if share >= 0.005:
             colour = "white" if share > 0.4 else INK
             axes.text(

@@ -50,7 +50,7 @@ def depth(canvas: Canvas, qc: pd.DataFrame, styles: Styles) -> pd.DataFrame:
     excluded = qc[qc["verdict"] == "exclude"]
     axes.plot(excluded["depth"], excluded["features_detected"], "o", color=INK, fillstyle="none", markersize=9, mew=0.8)
     axes.set(xlabel="Reads counted", ylabel="Features detected")
-    axes.yaxis.get_major_locator().set_params(integer=True)
+    axes.locator_params("y", integer=True)
     _log_counts_across(axes, qc["depth"])
     canvas.legend(styles)
     return qc[["group", "depth", "features_detected", "verdict"]].reset_index()

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
+from sklearn.metrics import roc_curve
 
 from exmark.report.canvas import Canvas, guide, name_rows
 from exmark.report.chart import NothingToPlot, chart
@@ -21,17 +22,13 @@ FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
 
 
 def mean_roc(is_case: NDArray[np.bool_], scores: NDArray[Any], repeats: NDArray[Any]) -> NDArray[np.float64]:
-    """Sensitivity at each of FALSE_POSITIVE_RATES, averaged over the repeats.
-
-    scikit-learn's `roc_curve` gives the same, but importing it costs more than drawing several figures.
-    """
-    curves = []
-    for repeat in np.unique(repeats):
-        cases, controls = (np.sort(scores[(repeats == repeat) & (is_case == side)]) for side in (True, False))
-        if len(cases) and len(controls):
-            cuts = np.r_[np.inf, np.unique(scores[repeats == repeat])[::-1]]
-            rates = [(len(side) - np.searchsorted(side, cuts)) / len(side) for side in (controls, cases)]
-            curves.append(np.interp(FALSE_POSITIVE_RATES + 1e-12, *rates))
+    """Sensitivity at each of FALSE_POSITIVE_RATES, averaged over the repeats."""
+    curves = [
+        # Just past each rate, so that a vertical step is read at its top.
+        np.interp(FALSE_POSITIVE_RATES + 1e-12, *roc_curve(is_case[rows], scores[rows])[:2])
+        for rows in (repeats == repeat for repeat in np.unique(repeats))
+        if 0 < is_case[rows].mean() < 1
+    ]
     if not curves:
         raise NothingToPlot("no held-out scores of both classes")
     return np.mean(curves, axis=0)
@@ -47,7 +44,8 @@ def roc(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], styles
     axes, curves = canvas.panel(*SQUARE), []
     for label, column in columns.items():
         curve = mean_roc((predictions["label"] == label).to_numpy(), predictions[column].to_numpy(), repeats)
-        hover = f"{label}: area {np.trapezoid(curve, FALSE_POSITIVE_RATES):.2f}"
+        area = np.trapezoid(curve, FALSE_POSITIVE_RATES)
+        hover = f"{label}: area {area:.2f}"
         canvas.line(axes, np.r_[0, FALSE_POSITIVE_RATES], np.r_[0, curve], hover, styles[label].colour, linewidth=2)
         curves.append(pd.DataFrame({"label": label, "specificity": 1 - FALSE_POSITIVE_RATES, "sensitivity": curve}))
     axes.set(xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity", xlim=(-0.02, 1), ylim=(0, 1.02))
@@ -55,6 +53,8 @@ def roc(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], styles
     guide(axes)
     if len(columns) > 1:
         canvas.legend({f"{shorten(label, 14)} v. rest": styles[label] for label in columns}, axes, loc="lower right")
+    else:
+        axes.text(1, 0.02, f"Area {area:.2f}", ha="right", va="bottom", size=8.5)
     return pd.concat(curves)
 
 
@@ -88,7 +88,9 @@ def scores(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], sty
     if many:
         predictions = predictions.assign(score=[row[f"score_{row['label']}"] for row in predictions.to_dict("records")])
     means = predictions.groupby(["sample", "label"], sort=False, as_index=False)[["score"]].mean()
-    means = means.sort_values(["label", "score"] if many else "score", kind="stable")
+    means = means.sort_values("score", kind="stable")
+    if many:
+        means = means.sort_values("label", key=lambda names: names.map(list(labels).index), kind="stable")
     axes, place = canvas.panel(WHOLE, 1.7), np.arange(len(means))
     hover = [f"{row.sample} ({row.label}): {row.score:.2f}" for row in means.itertuples()]
     colours = [styles[label].colour for label in means["label"]]

@@ -42,7 +42,7 @@ def _panel(performance: Mapping[str, Any], biomarkers: pd.DataFrame) -> Table:
         "direction": Column({"binary": "In cases", "multiclass": "Highest in"}.get(performance["kind"], "Direction")),
         "log2_fold_change": Column("log2 fold change", "+.2f" if binary else ".2f"),
         "auc": Column("Concordance alone" if performance["kind"] == "continuous" else "AUC alone", ".2f"),
-        "frequency": Column("Picked in resamples", ".0%"),
+        "frequency": Column("Shortlisted in resamples", ".0%"),
         "fold_frequency": Column("In folds' panels", ".0%"),
         "outranked_by_decoy": Column("Outranked by a decoy", ".0%"),
         "flags": Column("Also tracks"),
@@ -71,9 +71,10 @@ def verdict(contrast: str, performance: Mapping[str, Any], biomarkers: pd.DataFr
     if tone == "good" and performance["warnings"]:
         outcome, tone = "Supported, with cautions", "doubtful"
     sizes = [f"{label} (n = {count})" for label, count in reversed((performance["samples"] or {}).items())]
+    subtitle = " against ".join(sizes) if len(sizes) == 2 else ", ".join(reversed(sizes))
     tables = [batch_table(performance)] if performance["verdict"] == "confounded" else []
     if not biomarkers.empty:
         tables.append(_panel(performance, biomarkers))
     # An unsupported AUC stays in the summary, beside the reason, and out of the headlines.
     figures = list(_figures(performance)) if performance["verdict"] == "supported" else []
-    return Verdict(contrast, " against ".join(sizes), outcome, tone, performance["summary"], figures, warnings, tables)
+    return Verdict(contrast, subtitle, outcome, tone, performance["summary"], figures, warnings, tables)
