@@ -1,0 +1,31 @@
+import ast
+from pathlib import Path
+
+import exmark
+
+PACKAGE = Path(exmark.__file__).parent
+FLOW = [
+    *("errors", "staging", "checksums", "source_hash", "kernels", "methods", "config", "tables", "reference", "reads"),
+    *("mapping", "counting", "qc", "preprocessing", "selection", "evaluation", "differential", "model", "report"),
+    *("simulation", "jobs", "checks", "commands", "cli", "__main__"),
+]
+
+
+def imports(source):
+    tree = ast.parse(source.read_text())
+    tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            yield node.module.split(".")
+        elif isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+
+
+def test_imports_follow_the_flow_and_never_reach_snakemake():
+    backwards = []
+    for source in PACKAGE.rglob("*.py"):
+        stage = source.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for first, *rest in imports(source) if stage != "__init__" else ():
+            if first == "snakemake" or (first == "exmark" and rest and FLOW.index(rest[0]) > FLOW.index(stage)):
+                backwards.append((str(source.relative_to(PACKAGE)), ".".join([first, *rest])))
+    assert not backwards
