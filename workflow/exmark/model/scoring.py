@@ -43,12 +43,12 @@ def score_samples(
     aligned, notes = _align(model, counts, absent_is_zero)
     if model.performance["verdict"] != "supported":
         notes.insert(0, f"The model was not supported in its own cohort. {model.performance['summary']}")
-    usable = aligned.to_numpy().any(axis=1)
+    usable = np.asarray(aligned.any(axis="columns"))
     if not usable.any():
         raise UserError("No sample has a read for any of the model's features.")
     if not usable.all():
         notes.append(f"These samples have no reads, and get no score: {listed(list(aligned.index[~usable]))}.")
-    aligned = aligned[usable]
+    aligned = aligned.loc[usable, :]
     logs = model.logs(aligned)
     notes += model.training.departures(aligned, logs, are_counts=model.takes_counts)
     names = None if batch_rule == "new" else np.array(batches or [""] * len(counts))[usable]
@@ -109,7 +109,7 @@ def _table(model: LockedModel, scores: Floats) -> pd.DataFrame:
     labels = np.array(model.contrast.labels)
     if model.contrast.kind == "continuous":
         return pd.DataFrame({"score": scores, "call": ""})
-    if model.contrast.kind == "binary":
+    if model.threshold is not None:
         return pd.DataFrame({"score": scores, "call": labels[(scores >= model.threshold).astype(int)]})
     each = {f"score_{label}": column for label, column in zip(labels, scores.T, strict=True)}
     return pd.DataFrame({"score": scores.max(axis=1), "call": labels[scores.argmax(axis=1)], **each})
