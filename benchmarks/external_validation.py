@@ -34,5 +34,12 @@ def rows(folder: Path) -> Iterator[list[object]]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        header = ["Batches scored", "Rule", "Nested AUC in training", "AUC (95% interval)", "Sensitivity", "Specificity"]
+        header = [
+            "Batches scored",
+            "Rule",
+            "Nested AUC in training",
+            "AUC (95% interval)",
+            "Sensitivity",
+            "Specificity",
+        ]
         print_table(header, rows(Path(scratch)))

@@ -1,4 +1,4 @@
-"""Rewrite a TruSeq cohort as a 4N or a UMI kit would have sequenced its inserts, so that few raw reads are alike."""
+"""Rewrite a TruSeq cohort as another kit would have sequenced its inserts."""
 
 import argparse
 from pathlib import Path
@@ -14,7 +14,8 @@ from exmark.reads.library import trim_library
 from exmark.tables.sheet import read_sheet
 from exmark.tables.writing import write_table
 
-READ_LENGTHS = {"nextflex_v3": 50, "qiaseq": 75}
+READ_LENGTHS = dict.fromkeys(READS, 50) | {"qiaseq": 75, "dplex": 75}
+POLY_A = "A" * 15
 BASES = np.frombuffer(b"ACGT", np.uint8)
 CHUNK = 100_000
 ERROR_RATE = 0.002
@@ -22,7 +23,7 @@ ERROR_RATE = 0.002
 
 def _fastq_block(inserts: Inserts, drawn: NDArray[np.int64], kit: str, rng: np.random.Generator) -> bytes:
     """`drawn` numbers the inserts, with -1 for an adapter dimer."""
-    before, after = (np.frombuffer(part.encode(), np.uint8) for part in READS[kit].split("{insert}"))
+    before, after = (np.frombuffer(part.encode(), np.uint8) for part in READS[kit].replace("a", POLY_A).split("{insert}"))
     starts = inserts.offsets[drawn, None]
     lengths = np.where(drawn < 0, 0, inserts.offsets[drawn + 1] - starts[:, 0])[:, None]
     steps = np.arange(READ_LENGTHS[kit]) - len(before)

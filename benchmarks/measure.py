@@ -1,6 +1,7 @@
 """Timing and printing, shared by the benchmarks."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
+from threadpoolctl import threadpool_limits
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("EXMARK_DATA", ROOT.parent / "shared" / "data"))
@@ -52,6 +54,19 @@ def time_call(call: Callable[[], object], repeats: int = 1) -> float:
         call()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def cost_of(call: Callable[[], object]) -> Cost:
+    """One call on one thread. Its memory is what it adds to this process, which Linux lets us measure afresh."""
+
+    def megabytes(field: str) -> float:
+        return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = megabytes("VmRSS")
+    with threadpool_limits(1):
+        seconds = time_call(call)
+    return Cost(seconds, seconds, megabytes("VmHWM") - before)
 
 
 def _cell(value: object) -> str:

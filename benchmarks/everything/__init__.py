@@ -1,0 +1,1 @@
+"""Every stage, kit and method, through each interface, at three sizes."""
