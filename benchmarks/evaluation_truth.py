@@ -4,6 +4,7 @@ python -m benchmarks.evaluation_truth [coverage] [nulls] [cohorts] [--runs N]
 """
 
 import argparse
+import logging
 from collections import Counter
 from dataclasses import replace
 from functools import cache, partial
@@ -31,7 +32,7 @@ from exmark.tables.features import describe_feature
 from exmark.tables.matrix import read_counts
 from exmark.tables.sheet import Sample, read_sheet
 
-FEATURES, UNSEEN = 300, 1000
+FEATURES, UNSEEN = 300, 600
 
 
 def prepare(samples, counts, contrast=None, **settings):
@@ -113,10 +114,10 @@ def uneven_depth(seed, effect=0.0, size=40):
     return samples, thinned(counts, shares, seed)
 
 
-def coverage_row(controls, cases, effect, copies, folds, runs):
-    """The truth is the AUC of the final model on many new samples from the same population."""
+def coverage_runs(controls, cases, effect, copies, folds, seeds):
+    """Two truths, both from many new samples: the mean AUC of models the size of a fold's, and the final model's."""
     results = []
-    for seed in range(runs):
+    for seed in seeds:
         samples, counts = simulated([(controls + UNSEEN // 2, cases + UNSEEN // 2)], seed, effect)
         known = samples[:controls] + samples[-cases:]
         unseen = counts.iloc[controls:-cases]
@@ -124,36 +125,60 @@ def coverage_row(controls, cases, effect, copies, folds, runs):
         if copies > 1:
             cohort, unseen = replicated(*cohort, copies, seed), thinned(unseen, np.full(UNSEEN, 0.05), seed)
         experiment = prepare(*cohort, seed=seed)[1]
-        tests = [experiment.outer_fold(index, folds, detailed=False).scored() for index in range(3 * folds)]
-        estimate, final = pairs_of(experiment.study, tests).estimate(), experiment.recipe.fit(experiment.study)
-        scores = scores_of(final.pipeline[-2:], final.transform(unseen, None))
-        truth = roc_auc_score(np.repeat([0, 1], UNSEEN // 2), scores)
-        aucs = [pairs_of(experiment.study, [test]).auc for test in tests]
+        fits = [experiment.outer_fold(index, folds, detailed=False) for index in range(3 * folds)]
+        study, tests = experiment.study, [fold.scored() for fold in fits]
+        estimate, aucs = pairs_of(study, tests).estimate(), [pairs_of(study, [test]).auc for test in tests]
         naive = stats.t.ppf(0.975, len(aucs) - 1) * stats.sem(aucs)
-        results.append((estimate.auc, truth, *estimate.interval, naive))
-    auc, truth, low, high, naive = np.array(results).T
-    shares = ((low <= truth) & (truth <= high), low > truth, high < truth, np.abs(auc - truth) <= naive)
-    cohort = f"{controls} + {cases}" + (f", {copies} libraries each" if copies > 1 else "")
-    return cohort, effect, folds, auc.mean(), truth.mean(), (high - low).mean(), *(f"{x.mean():.0%}" for x in shares)
+        truths = [true_auc(experiment.recipe.fit(part), unseen) for part in (study.subset(fits[0].train), study)]
+        results.append((estimate.auc, *estimate.interval, naive, *truths))
+    results = np.array(results)
+    results[:, -2] = results[:, -2].mean()
+    return results
+
+
+def true_auc(fitted, unseen):
+    return roc_auc_score(
+        np.repeat([0, 1], UNSEEN // 2), scores_of(fitted.pipeline[-2:], fitted.transform(unseen, None))
+    )
+
+
+def coverage_figures(results):
+    auc, low, high, naive, expected, final = np.array(results).T
+    shares = ((low <= expected) & (expected <= high), np.abs(auc - expected) <= naive + 1e-3, low > final, high < final)
+    return auc.mean(), expected.mean(), final.mean(), (high - low).mean(), *(f"{one.mean():.1%}" for one in shares)
+
+
+def coverage_rows(runs):
+    cases = [(20, 20, 0.0, 1, 5), (20, 20, 0.7, 1, 5), (20, 20, 1.2, 1, 5), (30, 70, 0.0, 1, 5), (30, 70, 0.6, 1, 5)]
+    cases += [(20, 20, 0.0, 3, 5), (30, 30, 0.7, 1, 3)]
+    everything = []
+    for number, (controls, patients, effect, copies, folds) in enumerate(cases):
+        results = coverage_runs(controls, patients, effect, copies, folds, range(number * runs, (number + 1) * runs))
+        everything += list(results)
+        cohort = f"{controls} + {patients}" + (f", {copies} libraries each" if copies > 1 else "")
+        yield cohort, effect, folds, *coverage_figures(results)
+    yield "All", None, None, *coverage_figures(everything)
 
 
 def coverage(runs):
-    cases = [(20, 20, 0.0, 1, 5), (20, 20, 0.7, 1, 5), (20, 20, 1.2, 1, 5), (30, 70, 0.0, 1, 5), (30, 70, 0.6, 1, 5)]
-    cases += [(20, 20, 0.0, 3, 5), (30, 30, 0.7, 1, 3)]
-    header = ["Subjects", "log2 effect", "Folds", "Nested AUC", "True AUC", "Width", "Covered", "Interval too high"]
-    header += ["Interval too low", "Covered by a t-interval over folds"]
-    print_table(header, (coverage_row(*case, runs) for case in cases))
+    header = ["Subjects", "log2 effect", "Folds", "Nested AUC", "Expected AUC", "Final model's", "Width", "Covered"]
+    print_table([*header, "By a t-interval", "Final model below", "Final model above"], coverage_rows(runs))
 
 
 UNEVEN_BATCHES = [(24, 6), (6, 24)]
+# The false discovery test empties most panels of noise, which would hide a leak.
+ALWAYS_A_PANEL = {"fdr": None, "decoys": False}
 NULLS = {
     "GSE71008 miRNA, labels shuffled": (partial(shuffled, "gse71008", "mirna", "CRC", within_batches=False), {}),
-    "hcc, labels shuffled": (partial(shuffled, "hcc", "counts", "HCC", within_batches=False), {}),
-    "hcc, labels shuffled, RUVs with k = 10": (
+    "hcc, labels shuffled, RUVs with k = 10, `fdr: null`": (
         partial(shuffled, "hcc", "counts", "HCC", within_batches=False),
-        {"batch_removal": {"method": "ruvs", "k": 10}},
+        {"batch_removal": {"method": "ruvs", "k": 10}, "selection": ALWAYS_A_PANEL},
     ),
     "hcc, labels shuffled within batches": (partial(shuffled, "hcc", "counts", "HCC", within_batches=True), {}),
+    "The same, `fdr: null`": (
+        partial(shuffled, "hcc", "counts", "HCC", within_batches=True),
+        {"selection": ALWAYS_A_PANEL},
+    ),
     "Parkinson's cases, half thinned to the controls' depths": (real_depth_only, {}),
     "Simulated, depth alone differs": (uneven_depth, {}),
     "Simulated, batches 80% one class": (partial(simulated, UNEVEN_BATCHES), {}),
@@ -165,7 +190,7 @@ NULLS = {
 
 def null_row(name, runs):
     make, settings = NULLS[name]
-    results = [evaluate(*make(seed), seed=seed, selection={"decoys": False}, **settings) for seed in range(runs)]
+    results = [evaluate(*make(seed), seed=seed, **{"selection": {"decoys": False}, **settings}) for seed in range(runs)]
     aucs = [result.performance["auc"] for result in results]
     verdicts = Counter(result.performance["verdict"] for result in results)
     mean = f"{np.mean(aucs):.3f} ± {stats.sem(aucs):.3f}"
@@ -197,11 +222,12 @@ def cohorts(_runs):
 
 
 if __name__ == "__main__":
-    parts = {"coverage": (coverage, 100), "nulls": (nulls, 20), "cohorts": (cohorts, 1)}
+    parts = {"coverage": (coverage, 40), "nulls": (nulls, 20), "cohorts": (cohorts, 1)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--runs", type=int, help="cohorts for each row")
     arguments = parser.parse_args()
+    logging.disable()  # QC would name each excluded library of each cohort.
     for part in arguments.parts or parts:
         table, usual_runs = parts[part]
         table(arguments.runs or usual_runs)

@@ -105,7 +105,7 @@ rule conclude_contrast:
         "../envs/exmark.yaml"
     threads: 1
     resources:
-        mem_mb=memory(600, 30),
+        mem_mb=memory(600, 20),
         runtime=minutes(30, 120),
     params:
         settings=lambda w: job_settings(

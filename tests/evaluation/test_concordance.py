@@ -98,3 +98,9 @@ def test_classes_that_do_not_overlap_cannot_be_matched():
     y = np.arange(20) % 2
     depth = np.where(np.arange(20) == 0, np.nan, 10.0 * y)
     assert whole(y, y.astype(float)).close(depth).estimate() is None
+
+
+def test_constant_scores_do_not_narrow_the_interval():
+    y = np.arange(30) % 2
+    low, high = whole(y, np.zeros(30)).estimate().interval
+    assert low < 0.3 < 0.7 < high

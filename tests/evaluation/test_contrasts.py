@@ -91,3 +91,9 @@ def test_the_minimum_counts_subjects_and_suggests_fewer_folds():
     assert design.shortfall(5) is None
     assert "has 6 independent samples, and 10 folds need at least 10" in design.shortfall(10)
     assert "folds: 5" in design.shortfall(10)
+
+
+def test_a_kit_inferred_from_the_reads_stands_in_for_the_sheets():
+    design = Design.of(Contrast(case="a", control="b"), [Sample("1", "a", kit="truseq"), Sample("2", "b")])
+    row = {"verdict": "pass", "kit": "nextflex", "identical_to": "", "near_identical": "False"}
+    assert [member.kit for member in design.after_qc({"1": row, "2": row}).members] == ["truseq", "nextflex"]

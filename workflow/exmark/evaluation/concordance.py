@@ -48,6 +48,7 @@ class Pairs:
     upper: Indices
     lower: Indices
     repeat: Indices
+    scored: NDArray[np.bool_]  # false where the model gave its whole test set one score
     credit: Floats
     weight: Floats
 
@@ -60,7 +61,7 @@ class Pairs:
         Sets weigh the same or, `by_size`, by their pairs per sample, as in van Elteren's stratified test.
         """
         none = np.empty(0, np.intp)
-        parts = [(none, none, none, np.empty(0), np.empty(0))]
+        parts = [(none, none, none, none > 0, np.empty(0), np.empty(0))]
         for rows, scores, repeat in tests:
             truth = y[rows]
             upper, lower = np.nonzero(truth[:, None] > truth)
@@ -72,7 +73,8 @@ class Pairs:
             stratum = _class_pair(truth, upper, lower)
             weight = 1 / np.bincount(stratum)[stratum]
             weight *= (len(upper) / len(rows) if by_size else 1) / (weight.sum() or 1)
-            parts.append((rows[upper], rows[lower], np.full(len(upper), repeat), (order + 1) / 2, weight))
+            scored = np.full(len(upper), order.any())
+            parts.append((rows[upper], rows[lower], np.full(len(upper), repeat), scored, (order + 1) / 2, weight))
         codes = np.arange(len(y)) if subjects is None else np.unique(subjects, return_inverse=True)[1]
         return cls(y, codes, *(np.concatenate(column) for column in zip(*parts, strict=True)))
 
@@ -110,14 +112,9 @@ class Pairs:
         """
         if not len(self):
             return None
-        auc, repeats = self.auc, self._each_repeat()
-        # A few subjects' worth of belief in the curve, since few discordant pairs say little about the variance.
-        prior = sum(part._concentration[0] ** 2 / 8 for part in repeats)
-        observed = sum(part._delong_variance(part.credit - auc) for part in repeats)
-        # DeLong's estimate counts each pair's own variance twice, which matters in small folds.
-        expected = sum(part._variance_curve(auc) + auc * (1 - auc) * part._concentration[1] for part in repeats)
-        true = np.arange(10_001) / 10_000
-        variance = (observed + prior) / (expected + prior) * self._variance_curve(true)
+        auc, true = self.auc, np.arange(10_001) / 10_000
+        # Constant scores do not vary, but that is no reason to be surer of the AUC.
+        variance = self._weighted(self.weight * self.scored)._variance_scale() * self._variance_curve(true)
         if cross_validated:
             variance *= TRAINING_OVERLAP
         plausible = [auc, *true[(auc - true) ** 2 <= _quantile(level) ** 2 * variance]]
@@ -130,6 +127,16 @@ class Pairs:
         variance = np.mean([part._delong_variance(part.credit - gain) for part in difference._each_repeat()])
         reach = _quantile(0.95) * float(np.sqrt(variance * TRAINING_OVERLAP))
         return Estimate(gain, (gain - reach, gain + reach), len(self))
+
+    def _variance_scale(self) -> float:
+        """DeLong's variance as a multiple of what the curve expects of it."""
+        auc, repeats = self.auc, self._each_repeat()
+        # A few subjects' worth of belief in the curve, since few discordant pairs say little about the variance.
+        prior = sum(part._concentration[0] ** 2 / 8 for part in repeats)
+        observed = sum(part._delong_variance(part.credit - auc) for part in repeats)
+        # DeLong's estimate counts each pair's own variance twice, which matters in small folds.
+        expected = sum(part._variance_curve(auc) + auc * (1 - auc) * part._concentration[1] for part in repeats)
+        return (observed + prior) / (expected + prior) if repeats else 1.0
 
     def _delong_variance(self, residual: Floats) -> float:
         share, samples = residual * self.weight / self.weight.sum(), len(self.y)
@@ -159,7 +166,7 @@ class Pairs:
 
     def _weighted(self, weight: Floats) -> Self:
         kept = weight > 0
-        columns: tuple[Any, ...] = (self.upper, self.lower, self.repeat, self.credit, weight)
+        columns: tuple[Any, ...] = (self.upper, self.lower, self.repeat, self.scored, self.credit, weight)
         return type(self)(self.y, self.subjects, *(column[kept] for column in columns))
 
 

@@ -1,10 +1,11 @@
 """Whether something other than biology could explain a panel's AUC."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from exmark.evaluation.association import association, is_numeric
@@ -14,7 +15,11 @@ from exmark.evaluation.study import Study
 from exmark.tables.columns import Column
 
 ASSOCIATED_BELOW = 0.01
-KEPT_MARGIN, LOWER_CONFIDENCE = 2 / 3, 0.8
+KEPT_MARGIN = 2 / 3  # of the AUC's margin over 0.5
+LOWER_CONFIDENCE = 0.8
+PROXY_SHARE = 0.75  # of the panel's markers
+# A marker is flagged when a variable explains about a sixth of its variation within classes, and chance could not.
+FLAG_STRENGTH, FLAG_P_VALUE = 0.4, 0.001
 
 
 @dataclass(frozen=True)
@@ -57,15 +62,36 @@ def variables_of(design: Design, covariates: Mapping[str, Mapping[str, Any]]) ->
     return [variable for variable in variables if len(set(variable.values[variable.values == variable.values])) > 1]
 
 
-def examine(variable: Variable, study: Study, pairs: Pairs, alone: Pairs) -> Finding:
+def marker_flags(markers: pd.DataFrame, variables: Sequence[Variable], study: Study) -> dict[str, list[str]]:
+    """The variables that each marker tracks within classes; across them, it follows whatever the class follows."""
+    rows = independent_rows(study)
+
+    def tracks(marker: str, variable: Variable) -> bool:
+        link = association(markers[marker].to_numpy()[rows], variable.values[rows], study.y[rows])
+        return link.strength >= FLAG_STRENGTH and link.p_value < FLAG_P_VALUE
+
+    return {marker: [one.name for one in variables if tracks(marker, one)] for marker in markers.columns}
+
+
+def examine(variable: Variable, study: Study, pairs: Pairs, alone: Pairs, flags: Mapping[str, list[str]]) -> Finding:
     """`pairs` are scored by the panel, and `alone` by the variable; both are empty if nothing was fitted."""
     rows = independent_rows(study)
     link = association(variable.values[rows], study.y[rows])
     associated, matched = link.p_value < ASSOCIATED_BELOW, variable.matched(pairs)
-    explains = associated and above_chance(pairs) and not _outlives_matching(pairs, matched, alone)
+    loses_little = keeps_margin(matched.auc, pairs.auc)
+    # Matched pairs are few, so less confidence will do for a panel that does what a mere proxy could not.
+    outlives = above_chance(matched, LOWER_CONFIDENCE if loses_little and pairs.auc > alone.auc else 0.95)
+    # A panel may measure haemolysis better than its score does, and then matching on the score leaves some behind.
+    tracking = sum(variable.name in names for names in flags.values())
+    proxy = variable.kind == "technical" and tracking > PROXY_SHARE * len(flags) and not loses_little
+    explains = associated and above_chance(pairs) and (proxy or not outlives)
     return Finding(
         variable.name, variable.kind, link.strength, link.p_value, associated, alone.auc, matched.estimate(), explains
     )
+
+
+def keeps_margin(matched_auc: float, auc: float) -> bool:
+    return matched_auc - 0.5 >= KEPT_MARGIN * (auc - 0.5)
 
 
 def independent_rows(study: Study) -> NDArray[np.intp]:
@@ -77,14 +103,6 @@ def independent_rows(study: Study) -> NDArray[np.intp]:
 def above_chance(pairs: Pairs, level: float = 0.95) -> bool:
     estimate = pairs.estimate(level=level)
     return estimate is not None and estimate.interval[0] > 0.5
-
-
-def _outlives_matching(pairs: Pairs, matched: Pairs, alone: Pairs) -> bool:
-    """Matched pairs are few, so less confidence will do for a panel that loses little by matching and outdoes the
-    variable, which a mere proxy for it could not.
-    """
-    loses_little = matched.auc - 0.5 >= KEPT_MARGIN * (pairs.auc - 0.5)
-    return above_chance(matched, LOWER_CONFIDENCE if loses_little and pairs.auc > alone.auc else 0.95)
 
 
 def _as_array(cells: Column, logarithmic: bool) -> NDArray[Any]:

@@ -89,7 +89,8 @@ class Design:
         for member in self.members:
             row = qc[member.name]
             scores = {name: float(row[name]) if row.get(name) else None for name in QC_SCORES}
-            assessed = replace(member, subject=subjects[member.name], scores=scores)
+            kit = member.kit or row.get("kit", "")  # inferred from the reads
+            assessed = replace(member, subject=subjects[member.name], kit=kit, scores=scores)
             (excluded if row["verdict"] == "exclude" else kept).append(assessed)
         joined = {subjects[one.name] for one in self.members if subjects[one.name] != one.subject}
         return replace(self, members=kept, excluded=excluded, twins=[one.name for one in kept if one.subject in joined])

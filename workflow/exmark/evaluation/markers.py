@@ -1,7 +1,7 @@
 """The tables that describe the final panel. Their effects are measured on the samples that chose it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,17 +10,13 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from exmark.evaluation.association import association
 from exmark.evaluation.concordance import Floats, Pairs, Scored
-from exmark.evaluation.confounding import Variable, independent_rows
 from exmark.evaluation.design import Design
 from exmark.evaluation.nested import Fold
 from exmark.evaluation.pipeline import Fitted
 from exmark.evaluation.qpcr import relative_levels
 from exmark.evaluation.study import Study
 
-# A marker is flagged when a variable explains about a sixth of its variation within classes, and chance could not.
-FLAG_STRENGTH, FLAG_P_VALUE = 0.4, 0.001
 EFFECT_COLUMNS = ("direction", "log2_fold_change", "auc", "detection_rate")
 FEATURE_COLUMNS = ("class", "gene", "sequence")
 BIOMARKER_COLUMNS = (
@@ -62,11 +58,11 @@ class Markers:
         others = table[(table["frequency"] > 0) & (table["in_panel"] == "no")]
         return pd.concat([table.iloc[selector.panel_], others.sort_values("frequency", ascending=False, kind="stable")])
 
-    def biomarkers(self, folds: Sequence[Fold], variables: Sequence[Variable], supported: bool) -> pd.DataFrame:
+    def biomarkers(self, folds: Sequence[Fold], flags: Mapping[str, list[str]], supported: bool) -> pd.DataFrame:
         panel, selector = self.fitted.panel, self.fitted.selector
         votes = self.frequencies().drop(columns="in_panel").loc[panel]
         in_folds = Counter(marker for fold in folds for marker in fold.panel)
-        uncorrected, cpm = self.fitted.uncorrected(self.study.counts), self._cpm(panel)
+        cpm = self._cpm(panel)
         rows = [
             {
                 "feature": marker,
@@ -78,7 +74,7 @@ class Markers:
                 "fold_frequency": in_folds[marker] / len(folds),
                 **votes.loc[marker].to_dict(),
                 "stand_ins": ";".join(self.fitted.scaled.columns[other] for other, _ in selector.stand_ins_[column]),
-                "flags": ";".join(self._flags(uncorrected[marker].to_numpy(), variables)),
+                "flags": ";".join(flags[marker]),
                 **self.features.loc[marker, list(FEATURE_COLUMNS)].to_dict(),
             }
             for marker, column in zip(panel, selector.panel_, strict=True)
@@ -130,12 +126,6 @@ class Markers:
         labels = [] if self.study.continuous else self.design.labels
         by_class = {f"detection_{label}": seen[self.study.y == code].mean() for code, label in enumerate(labels)}
         return {"detection_rate": seen.mean(), **by_class}
-
-    def _flags(self, values: Floats, variables: Sequence[Variable]) -> list[str]:
-        """Within classes, since every marker follows whatever the class follows."""
-        rows = independent_rows(self.study)
-        links = {item.name: association(values[rows], item.values[rows], self.study.y[rows]) for item in variables}
-        return [name for name, link in links.items() if link.strength >= FLAG_STRENGTH and link.p_value < FLAG_P_VALUE]
 
 
 def fasta_text(qpcr: pd.DataFrame) -> str:

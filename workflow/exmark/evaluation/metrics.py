@@ -62,7 +62,7 @@ def calibration(y: NDArray[Any], probabilities: Floats, repeats: int = 1) -> dic
 
     With `repeats`, each sample occurs that many times.
     """
-    bins = int(np.clip(len(y) // (repeats * SAMPLES_PER_BIN), 2, 10))
+    bins = int(np.clip(len(y) // (repeats * SAMPLES_PER_BIN), 3, 10))
     member = np.digitize(probabilities, np.quantile(probabilities, np.arange(1, bins) / bins))
     return {
         "brier": float(brier_score_loss(y, probabilities, pos_label=1)),

@@ -35,12 +35,14 @@ class Fitted:
     def uncorrected(self, counts: pd.DataFrame) -> pd.DataFrame:
         """Normalised logarithms, before batch removal."""
         for role in ("filter", "normalize", "log"):
-            counts = self.step(role).transform(counts)
+            counts = plain_steps(self.pipeline)[role].transform(counts)
         return counts
 
-    def step(self, role: str) -> Any:
-        """Under `auto`, one step stands for the normaliser, logarithm and batch remover that it chose."""
-        return (self.pipeline.named_steps | dict(getattr(self.pipeline["normalize"], "chosen_steps_", ())))[role]
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """What each `auto` setting came to."""
+        size = {"size": self.selector.size_} if self.selector.size == "auto" else {}
+        return dict(getattr(self.pipeline["normalize"], "chosen_", {})) | size
 
     def transform(self, counts: pd.DataFrame, batches: Any, *, before: str = "select") -> pd.DataFrame:
         """Values as they enter the step named `before`. It takes no labels, so none can reach a score."""
@@ -68,6 +70,11 @@ class Recipe:
         with config_context(enable_metadata_routing=True):
             second.fit(scaled, study.y, groups=study.subjects, related=list(related) or None)
         return Fitted(Pipeline(first.steps + second.steps), scaled)
+
+
+def plain_steps(pipeline: Pipeline) -> dict[str, Any]:
+    """By role. Under `auto`, one step stands for the normaliser, logarithm and batch remover that it chose."""
+    return {**pipeline.named_steps, **dict(getattr(pipeline["normalize"], "chosen_steps_", ()))}
 
 
 def scores_of(model: Any, values: Any) -> Floats:

@@ -12,13 +12,14 @@ from sklearn.pipeline import Pipeline
 
 from exmark.config.evaluation import EvaluationSettings
 from exmark.evaluation import verdict
-from exmark.evaluation.confounding import Finding, Variable, above_chance, examine, variables_of
+from exmark.evaluation.confounding import Finding, Variable, above_chance, examine, marker_flags, variables_of
 from exmark.evaluation.design import Design
 from exmark.evaluation.fitting import experiment_of
 from exmark.evaluation.markers import BIOMARKER_COLUMNS, FREQUENCY_COLUMNS, QPCR_COLUMNS, Markers, fasta_text
 from exmark.evaluation.nested import Experiment, Fold, load_folds, pairs_of
 from exmark.evaluation.performance import PREDICTION_COLUMNS, OutOfFold, estimate_figures, left_out_batches
 from exmark.evaluation.permutation import p_value
+from exmark.evaluation.pipeline import plain_steps
 from exmark.evaluation.qpcr import Assay
 from exmark.preprocessing.design import erasure_warning
 from exmark.tables.cohort import Cohort
@@ -31,7 +32,7 @@ FIGURES = (
     *("auc_interval", "stability", "kuncheva", "average_precision", "sensitivity_at_90_specificity"),
     *("sensitivity_at_95_specificity", "balanced_accuracy", "calibration", "auc_by_size", "same_batch_auc"),
     *("depth_matched_auc", "technical_auc", "leave_one_batch_out", "covariate_gain", "permutation", "false_discovery"),
-    *("qpcr", "threshold", "regression", "baselines", "labels", "folds", "repeats", "fold_aucs"),
+    *("qpcr", "threshold", "regression", "baselines", "chosen", "labels", "folds", "repeats", "fold_aucs"),
 )
 
 
@@ -89,17 +90,20 @@ def conclude(
     """Every table and figure is there whatever the verdict, if only as a header or a null."""
     study = experiment.study
     scored = OutOfFold(design, study, evidence.folds)
-    findings = [examine(variable, study, scored.pairs, scored.from_variables([variable])) for variable in variables]
+    nested, fitted, flags = scored.pairs.estimate(), None, {}
+    if nested is not None:
+        logger.info("Selecting on all %d samples", len(study.y))
+        fitted = experiment.fit_all()
+        flags = marker_flags(fitted.uncorrected(study.counts)[fitted.panel], variables, study)
+    findings = [examine(one, study, scored.pairs, scored.from_variables([one]), flags) for one in variables]
     figures: dict[str, Any] = dict.fromkeys(FIGURES) | _described(name, design, findings, settings)
     tables = _unfitted_tables(design)
-    if not evidence.folds or (nested := scored.pairs.estimate()) is None:
+    if nested is None or fitted is None:
         figures["verdict"], figures["summary"] = verdict.without_fitting(design, settings.folds)
         return Result(figures, tables, study.counts, features, None)
 
-    logger.info("Selecting on all %d samples", len(study.y))
-    fitted = experiment.fit_all()
-    linear = not experiment.recipe.preprocessing.already_normalized or fitted.step("log").active_
-    figures |= {"panel": fitted.panel, "auc": nested.auc, "auc_interval": nested.interval}
+    linear = not experiment.recipe.preprocessing.already_normalized or plain_steps(fitted.pipeline)["log"].active_
+    figures |= {"panel": fitted.panel, "chosen": fitted.chosen, "auc": nested.auc, "auc_interval": nested.interval}
     figures |= scored.figures(settings.specificity) | _challenges(scored, evidence, variables, findings)
     figures["false_discovery"] = fitted.selector.false_discovery_
     if linear:
@@ -109,7 +113,7 @@ def conclude(
     )
 
     markers = Markers(design, study, fitted, features, linear)
-    biomarkers = markers.biomarkers(evidence.folds, variables, figures["verdict"] == "supported")
+    biomarkers = markers.biomarkers(evidence.folds, flags, figures["verdict"] == "supported")
     tables |= {
         "biomarkers": biomarkers,
         "frequencies": markers.frequencies(),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from exmark.evaluation.concordance import Estimate
-from exmark.evaluation.confounding import Finding
+from exmark.evaluation.confounding import Finding, keeps_margin
 from exmark.evaluation.design import Design
 from exmark.tables.names import listed
 
@@ -43,7 +43,7 @@ def judge(
     if nested.interval[0] <= 0.5:
         return "nothing_found", f"{caution}Nothing was found: {result} is no better than chance.{unsupported}"
     if culprits := [finding for finding in linked if finding.explains_signal]:
-        lost = "; ".join(_matched(finding) for finding in culprits)
+        lost = "; ".join(_matched(finding, nested.auc) for finding in culprits)
         return "confounded", (
             f"Confounded. {caution}The search reached {result}, but {lost}, so the signal cannot be credited to the "
             f"markers.{unsupported}"
@@ -116,10 +116,12 @@ def _link(design: Design, findings: Sequence[Finding]) -> str:
     return f"{what} confounded with {_joined(list(dict.fromkeys(map(_name, findings))))}"
 
 
-def _matched(finding: Finding) -> str:
+def _matched(finding: Finding, unmatched_auc: float = 1) -> str:
     if finding.matched is None:
         return f"no samples with different labels could be matched on {_name(finding)}"
     result = _with_interval(finding.matched.auc, finding.matched.interval)
+    if finding.explains_signal and keeps_margin(finding.matched.auc, unmatched_auc):
+        return f"too few samples can be matched on {_name(finding)} to rule it out: their AUC is {result}"
     return f"between samples matched on {_name(finding)} the AUC is {result}"
 
 
