@@ -41,6 +41,10 @@ def test_a_repeated_key_is_refused(tmp_path):
         ({"normalisation": "tmm"}, "Did you mean 'normalization'"),
         ({"contrasts": {"a": {"case": "x", "contrl": "y"}}}, "'contrasts.a.contrl'. Did you mean 'control'"),
         ({"normalization": "tmn"}, "Did you mean 'tmm'"),
+        ({"normalization": None}, "at 'normalization': the value is missing"),
+        ({"covariates": None}, "at 'covariates': the value is missing"),
+        ({"differential": "edger, limma"}, "square brackets"),
+        ({"contrasts": {"case": "x", "control": "y"}}, "each contrast under its name"),
         ({"reference": "r"}, "exactly one of"),
         ({"seed": "many"}, "at 'seed'.*not 'many'"),
         ({"contrasts": {"../up": {"case": "x", "control": "y"}}}, "names a folder"),
@@ -71,10 +75,26 @@ def test_any_config_loads_or_gets_a_message(change):
     assert isinstance(outcome, Config) or "config" in outcome
 
 
-def test_broken_yaml_names_its_line(tmp_path):
-    (tmp_path / "c.yaml").write_text("samples: a\n\tcounts: b\n")
-    with pytest.raises(UserError, match="line 2"):
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("\tcounts: b", "line 2 is indented with a tab"),
+        ("counts:\xa0b", "line 2 has a no-break space"),
+        ("\xa0\xa0counts: b", "line 2 has a no-break space"),
+        ("seed:3", "line 2 needs a space"),
+        ('counts: "C:\\Users"', "line 2 has backslashes"),
+        ("counts: [b", "line 2"),
+    ],
+)
+def test_broken_yaml_names_its_line(tmp_path, line, message):
+    (tmp_path / "c.yaml").write_text(f"samples: a\n{line}\noutput: c\n", encoding="utf-8")
+    with pytest.raises(UserError, match=message):
         read_config_file(tmp_path / "c.yaml")
+
+
+def test_a_folder_may_be_a_number_and_a_method_may_be_switched_off(tmp_path):
+    config = from_text(tmp_path, "output: 2024\nbatch_removal: no")
+    assert (str(config.output), config.batch_removal.method) == ("2024", "none")
 
 
 def test_check_lists_every_problem_at_once(tmp_path, monkeypatch, capsys):

@@ -1,5 +1,6 @@
 """From YAML to a checked Config, with every mistake put as a sentence."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -10,6 +11,15 @@ from pydantic_core import ErrorDetails
 
 from exmark.config.schema import Config
 from exmark.errors import UserError, nearest_hint
+
+# Slips that YAML reports in its own terms, or that cannot be seen on the screen.
+TYPING_SLIPS = {
+    r"^ *\t": "is indented with a tab; use spaces",
+    r"^[^#:]*(:\s*)?\xa0": "has a no-break space, as text copied from a web page does; retype its spaces",
+    r"^\s*\w+:[^\s/\\]": "needs a space after the colon",
+    r'"[A-Za-z]:\\': "has backslashes in double quotes; use single quotes",
+    r"^```": "is a code fence; delete it",
+}
 
 
 class _SpeltInt(int):
@@ -52,10 +62,21 @@ def read_config_file(path: Path) -> dict[Any, Any]:
     except OSError as error:
         raise UserError(f"The config {path} cannot be read: {error.strerror}.") from error
     except yaml.YAMLError as error:
-        raise UserError(f"The config {path} is not valid YAML: {' '.join(str(error).split())}") from error
+        cause = _typing_slip(path) or " ".join(str(error).split())
+        raise UserError(f"The config {path} is not valid YAML: {cause}") from error
     if not isinstance(given, dict):
         raise UserError(f"The config {path} must hold lines of the form 'key: value'.")
+    if any(str(key).startswith("\xa0") for key in given):
+        raise UserError(f"In the config {path}, {_typing_slip(path) or 'a key starts with a no-break space.'}")
     return given
+
+
+def _typing_slip(path: Path) -> str | None:
+    for number, line in enumerate(path.read_text("utf-8-sig", errors="replace").splitlines(), 1):
+        for pattern, slip in TYPING_SLIPS.items():
+            if re.search(pattern, line):
+                return f"line {number} {slip}."
+    return None
 
 
 def _respell(merged: Any, spelt: Any) -> Any:
@@ -99,10 +120,17 @@ def _sentence(error: ErrorDetails) -> str:
         return f"The config has an unknown key {place!r}.{hint}"
     if error["type"] == "missing":
         return f"The config needs the key {place!r}."
+    given = getattr(error["input"], "spelling", error["input"])
     if error["type"] == "value_error":
         cause = str(error["ctx"]["error"])
+    elif given is None:
+        place, cause = place.removesuffix(".0"), "the value is missing; give one, or delete the line"
+    elif error["loc"][:1] == ("contrasts",) and error["type"] in ("model_type", "dict_type"):
+        cause = "write each contrast under its name, as in `contrasts: {crc: {case: CRC, control: healthy}}`"
     elif error["type"] == "model_type":
-        cause = f"expected keys and values, not {error['input']!r}"
+        cause = f"expected keys and values, not {given!r}"
     else:
-        cause = f"{error['msg'][0].lower()}{error['msg'][1:]}, not {error['input']!r}"
+        cause = f"{error['msg'][0].lower()}{error['msg'][1:]}, not {given!r}"
+        if error["type"] == "literal_error" and isinstance(error["loc"][-1], int) and "," in str(given):
+            cause += "; put a list in square brackets"
     return f"In the config{f', at {place!r}' if place else ''}: {cause}{'' if cause[-1] in '.?' else '.'}"

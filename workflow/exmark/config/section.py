@@ -30,7 +30,8 @@ def _one_or_many(given: Any) -> Any:
 
 
 OneOrMany = BeforeValidator(_one_or_many)
-Label = Annotated[str, BeforeValidator(_label_as_text)]
+AsTyped = BeforeValidator(_label_as_text)
+Label = Annotated[str, AsTyped]
 Labels = Annotated[tuple[Label, ...], OneOrMany]
 
 
@@ -44,7 +45,9 @@ class Method(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def from_name(cls, given: Any) -> Any:
-        if given is None:
+        if given is None:  # Taken for `none`, a line left unfinished would switch normalisation off.
+            raise ValueError("the value is missing; name a method, or delete the line for the default")
+        if isinstance(given, int) and not given:  # `no`, `off` or `false`
             return {"method": "none"}
         return {"method": given.lower()} if isinstance(given, str) else given
 
