@@ -72,6 +72,14 @@ def test_repeated_samples_of_a_subject_count_once():
     assert_allclose(table(thrice, samples, settings=AS_GIVEN).loc[once.index, "p_value"], once["p_value"])
 
 
+def test_a_few_subjects_many_visits_count_once_for_a_continuous_outcome():
+    subjects = np.minimum(np.arange(30), 15)
+    samples = [Sample(name, subject=str(subjects[at]), values={"age": str(at)}) for at, name in enumerate(VALUES.index)]
+    ours = table(VALUES, samples, Contrast(outcome="age"), AS_GIVEN).loc[VALUES.columns]
+    rho = stats.spearmanr(np.arange(16), VALUES.groupby(subjects).mean()).statistic[0, 1:]
+    assert_allclose(ours["p_value"], stats.chi2.sf(15 * rho**2, 1))
+
+
 def test_paired_samples_are_compared_within_subjects():
     values = VALUES.add(np.arange(30) // 2 * 100, axis=0).assign(shifted=np.arange(30) // 2 * 100 + np.arange(30) % 2)
     samples = [

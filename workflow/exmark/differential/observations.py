@@ -38,7 +38,7 @@ class Observations:
             raise UserError("A class has no sample with counts that passed QC.")
         if design.batch_is_class:
             raise UserError("No batch holds more than one class.")
-        members, keys = _blocked(members)
+        members, keys = _blocked(members, continuous=design.kind == "continuous")
         # A subject's samples of one class are not independent, so they are pooled.
         units = members.groupby(["subject", "target", "batch"], sort=False)
         counts = cohort.counts.loc[members["name"]]
@@ -68,15 +68,19 @@ class Observations:
         return {"log2_fold_change": largest} | {f"log2_fold_change_{label}": row for label, row in each}
 
 
-def _blocked(members: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _blocked(members: pd.DataFrame, *, continuous: bool) -> tuple[pd.DataFrame, list[str]]:
     """The samples to use, and the columns that define a block. A study is paired if most subjects span classes."""
     spans = members.groupby(["subject", "batch"])["target"].nunique() > 1
     paired = spans.groupby("subject").any().mean() > 0.5
     # A subject resequenced in another batch counts once, in the batch that holds most of its samples.
-    unit = ["subject"] if paired else ["subject", "target"]
+    unit = ["subject"] if paired or continuous else ["subject", "target"]
     size = members.groupby([*unit, "batch"])["target"].transform("nunique" if paired else "size")
     main = members.loc[size.sort_values(ascending=False, kind="stable").index].groupby(unit)["batch"].transform("first")
-    return members[members["batch"] == main.sort_index()], ["subject"] if paired else ["batch"]
+    members = members[members["batch"] == main.sort_index()]
+    if continuous and not paired:
+        # Between subjects, one person's visits are one observation, however their outcomes differ.
+        members = members.assign(target=members.groupby("subject")["target"].transform("mean"))
+    return members, ["subject"] if paired else ["batch"]
 
 
 def ranked_table(observations: Observations, columns: dict[str, Any], test: str) -> pd.DataFrame:
