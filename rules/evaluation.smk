@@ -114,6 +114,7 @@ rule conclude_contrast:
             selection=CONFIG.selection,
             evaluation=CONFIG.evaluation.model_dump(exclude={"fits_per_job"}),
             contrast=CONFIG.contrasts[w.contrast],
+            matrix=CONFIG.features if CONFIG.reference else None,
             covariates={
                 column: {member.name: cells[member.name] for member in DESIGNS[w.contrast].members}
                 for column, cells in COVARIATES.items()

@@ -3,6 +3,7 @@ from pathlib import Path
 
 from exmark.jobs.running import job
 from exmark.config.evaluation import Contrast
+from exmark.evaluation.design import Design
 from exmark.evaluation.results import conclude_from_files
 from exmark.model.locking import lock_model
 
@@ -13,10 +14,12 @@ with job(snakemake) as task:
         task.output["model"],
         result.pipeline,
         training_counts=result.training_counts,
+        subjects=[member.subject for member in Design.load(task.input.design).members],
         name=task.wildcards.contrast,
         contrast=Contrast(**task.settings["contrast"]),
         threshold=result.threshold,
         features=result.features,
+        matrix=task.settings["matrix"],
         feature_definition=json.loads(Path(task.input.definition).read_bytes()) if task.input.definition else None,
         performance=result.performance,
     )

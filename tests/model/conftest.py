@@ -34,10 +34,12 @@ def train(cohort, tmp_path_factory):
             path,
             fitted.pipeline,
             training_counts=counts,
+            subjects=[f"person {number}" for number in range(48)],
             name="c",
             contrast=config.contrasts["c"],
             threshold=0.5,
             features=pd.DataFrame({"class": classes}),
+            matrix=None,
             feature_definition=None,
             performance=PERFORMANCE,
         )

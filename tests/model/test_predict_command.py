@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -38,3 +39,32 @@ def test_log_values_and_overwriting_an_input_are_refused(train, cohort, tmp_path
             predict(model, tmp_path, out=out)
         assert message in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["counts.tsv"]
+
+
+def test_a_sheet_with_its_own_heading_for_groups(train, cohort, tmp_path, caplog):
+    cohort.write(tmp_path)
+    cohort.samples.rename(columns={"group": "Status"}).to_csv(tmp_path / "own.csv")
+    model, _ = train()
+    predict(model, tmp_path, "--samples", tmp_path / "own.csv")
+    assert "--column group=HEADING" in caplog.text
+    predict(model, tmp_path, "--samples", tmp_path / "own.csv", "--column", "group=status")
+    assert json.loads((tmp_path / "scores.validation.json").read_text())["verdict"] == "confirmed"
+
+
+def test_one_sample_scores_alone_but_needs_its_header(train, cohort, tmp_path, capsys):
+    cohort.write(tmp_path)
+    model, _ = train()
+    among, one = predict(model, tmp_path), cohort.counts.T.iloc[:, -1:].sort_values(cohort.counts.index[-1])[::-1]
+    one.to_csv(tmp_path / "counts.tsv", sep="\t")
+    pd.testing.assert_frame_equal(predict(model, tmp_path), among[-1:])
+    one.to_csv(tmp_path / "counts.tsv", sep="\t", header=False)
+    with pytest.raises(SystemExit):
+        predict(model, tmp_path)
+    assert "add a header row" in capsys.readouterr().err
+
+
+def test_a_version_1_model_scores_as_it_did_when_written(tmp_path):
+    """The stored files, from a simulated cohort, stand for users' models: never write them again."""
+    stored = Path(__file__).parent / "version_1"
+    scores = predict(stored / "model.json", stored, out=tmp_path / "scores.tsv")
+    pd.testing.assert_frame_equal(scores, pd.read_csv(stored / "scores.tsv", sep="\t", index_col="sample"), atol=1e-9)

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from exmark.errors import UserError
@@ -8,6 +9,7 @@ from exmark.evaluation.pipeline import scores_of
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS
 from exmark.model.locked import LockedModel
 from exmark.model.scoring import score_samples
+from exmark.model.spelling import with_model_spelling
 
 
 @pytest.fixture(scope="module")
@@ -108,3 +110,22 @@ def test_an_unusable_model_gets_a_message(train, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(UserError, match=message):
         LockedModel.load(path)
+
+
+@pytest.mark.parametrize("respell", [str.lower, str.upper, lambda name: name.replace("-", ".")])
+def test_respelt_feature_names_give_the_same_scores(model, new, respell):
+    assert respell(model.markers[0]) != model.markers[0]
+    prediction = score_samples(model, new.rename(columns=respell))
+    np.testing.assert_array_equal(prediction.scores, score_samples(model, new).scores)
+
+
+def test_a_precursor_or_an_ambiguous_name_is_not_taken_for_a_feature():
+    counts = pd.DataFrame(columns=["hsa-miR-16", "hsa-mir-21", "a.b", "A_b", "X5S.rRNA"])
+    renamed = with_model_spelling(counts, ["hsa-miR-16", "hsa-miR-21", "a-b", "5S_rRNA"])
+    assert list(renamed) == [*counts.columns[:4], "5S_rRNA"]
+
+
+def test_a_training_library_is_recognised_without_its_rare_features(model, cohort):
+    rare = cohort.counts[model.features].drop(columns=model.markers).sum().nsmallest(5).index
+    prediction = score_samples(model, cohort.counts.drop(columns=rare).astype(float))
+    assert prediction.seen_in_training == list(cohort.counts.index[:48])

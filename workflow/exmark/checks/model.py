@@ -8,8 +8,16 @@ from exmark.tables.sheet import Sheet
 
 
 def problems(config: Config, sheet: Sheet) -> Iterator[str]:
-    if config.predict and read_model(config.predict.model)["feature_definition"] is None and config.reference:
+    if not config.predict:
+        return
+    model = read_model(config.predict.model)
+    if config.reference and model["feature_definition"] is None:
         yield (
             f"{config.predict.model} was trained on a count matrix, so exmark does not know how its features were "
             "counted; count the new reads in the same way and give them as 'counts'."
+        )
+    elif config.reference and model["matrix"] != config.features:
+        yield (
+            f"{config.predict.model} was trained on the {model['matrix']} matrix, whose counts differ from those of "
+            f"{config.features}; set 'features: {model['matrix']}'."
         )

@@ -3,9 +3,17 @@
 import argparse
 from pathlib import Path
 
+from exmark.config.tables import SheetColumns
 from exmark.errors import UserError
 from exmark.model.file import read_model
 from exmark.tables.sheet import Sample, read_sheet
+
+
+def _role_and_heading(given: str) -> tuple[str, str]:
+    role, _, heading = given.partition("=")
+    if role not in SheetColumns.model_fields or not heading:
+        raise argparse.ArgumentTypeError(f"give ROLE=HEADING, with a role from {', '.join(SheetColumns.model_fields)}")
+    return role, heading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--counts", type=Path, required=True, help="raw counts, made as the training cohort's were")
     parser.add_argument("--out", type=Path, required=True, help="the table to write: sample, score, call")
     parser.add_argument("--samples", type=Path, help="a sample sheet: which samples to score, their groups and batches")
+    parser.add_argument(
+        "--column",
+        type=_role_and_heading,
+        action="append",
+        default=[],
+        metavar="ROLE=HEADING",
+        help="the sheet's heading for sample, group, batch, subject or kit, as in group=Status; may be repeated",
+    )
     parser.add_argument(
         "--batches",
         choices=["new", "known", "adapt"],
@@ -26,11 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     # These two fail at once, before the slow imports.
     content = read_model(args.model)
-    sheet = read_sheet(args.samples) if args.samples else None
+    sheet = read_sheet(args.samples, SheetColumns(**dict(args.column))) if args.samples else None
 
     from exmark.jobs.prediction import prediction_files, write_prediction
     from exmark.model.locked import LockedModel
-    from exmark.tables.matrix import read_counts
+    from exmark.tables.matrix import read_indexed
+    from exmark.tables.matrix_index import index_matrix
 
     written = {path.resolve() for path in prediction_files(args.out).values()}
     for path in (args.model, args.counts, args.samples):
@@ -39,8 +56,9 @@ def run(args: argparse.Namespace) -> None:
     if args.out.exists() and not args.out.is_file():
         raise UserError(f"--out {args.out} is not a plain file; name the table to write.")
     model = LockedModel.of(content)
-    counts = read_counts(
-        args.counts, sheet.names if sheet else None, normalized=not model.takes_counts, features=model.features
-    )
+    index = index_matrix(args.counts, sheet.names if sheet else None, model.features, sheet.columns if sheet else ())
+    if (corner := index.layout.headings[index.layout.name_column]) in model.features:
+        raise UserError(f"{args.counts} starts with the feature {corner!r}; add a header row that names the samples.")
+    counts = read_indexed(index, normalized=not model.takes_counts)
     samples = sheet.samples if sheet else [Sample(name) for name in counts.index]
     write_prediction(args.out, model, counts, samples, batch_rule=args.batches, absent_is_zero=args.absent_is_zero)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from exmark.model.labels import fresh_members
 from exmark.model.locked import LockedModel
 from exmark.model.scoring import BatchRule, score_samples
 from exmark.model.validation import validate
@@ -34,11 +35,10 @@ def write_prediction(
     """Scores go to `out`; notes, and a validation when `samples` have labels, go beside it."""
     batches = [sample.batch for sample in samples]
     prediction = score_samples(model, counts, batches, batch_rule=batch_rule, absent_is_zero=absent_is_zero)
-    notes = prediction.notes
-    notes += qc_notes
-    validation = validate(model, prediction, samples)
-    if validation is None and any(sample.group for sample in samples):
-        notes.append(f"No validation was written: it needs new samples of {' and '.join(model.contrast.labels)}.")
+    members, label_notes = fresh_members(model, prediction, samples)
+    prediction.notes.extend([*label_notes, *qc_notes])
+    validation = validate(model, prediction, members)
+    notes = validation.figures["warnings"] if validation else prediction.notes
     files = prediction_files(out)
     wanted = files if validation else {key: files[key] for key in ("scores", "notes")}
     with staged(wanted) as drafts:
@@ -57,6 +57,16 @@ def write_prediction(
         logger.warning("%s", note)
     if validation:
         logger.info("%s", validation.figures["summary"])
+    elif any(sample.values for sample in samples):
+        logger.warning("No validation was written: it needs %s.", _labels_needed(model, samples))
+
+
+def _labels_needed(model: LockedModel, samples: Sequence[Sample]) -> str:
+    if model.contrast.outcome is not None:
+        return f"new samples that differ in a column {model.contrast.outcome!r}"
+    if not any(sample.group for sample in samples):
+        return "a `group` column (name another with --column group=HEADING, or `columns` in a config)"
+    return f"new samples of at least two of {', '.join(model.contrast.labels)}"
 
 
 def failed_library_notes(qc: pd.DataFrame) -> list[str]:

@@ -28,6 +28,8 @@ def read_model(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not a whole JSON file; give a model.json as exmark wrote it.") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise UserError(f"{path} is not an exmark model; give the model.json from a contrast's folder.")
+    if not {"format_version", "markers", "performance"} <= content.keys():
+        raise UserError(f"The model {path} is damaged; use the file as exmark wrote it.")
     if content["format_version"] > FORMAT_VERSION:
         raise UserError(f"{path} was written by exmark {content['exmark_version']}; upgrade exmark to use it.")
     if not content["markers"]:

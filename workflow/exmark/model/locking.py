@@ -1,5 +1,6 @@
 """From a fitted pipeline to model.json."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from exmark.model.resemblance import TrainingSummary
 from exmark.model.steps import ROLES, freeze
 from exmark.tables.writing import plain
 
-KEPT_FIGURES = ("verdict", "summary", "warnings", "samples", "auc", "auc_interval")
+# Not the warnings, which name samples: a model is made to be passed on.
+KEPT_FIGURES = ("verdict", "summary", "samples", "auc", "auc_interval")
 
 
 def lock_model(
@@ -22,14 +24,19 @@ def lock_model(
     pipeline: Pipeline | None,
     *,
     training_counts: pd.DataFrame,
+    subjects: Iterable[str],
     name: str,
     contrast: Contrast,
     threshold: float | None,
     features: pd.DataFrame,
+    matrix: str | None,
     feature_definition: dict[str, Any] | None,
     performance: dict[str, Any],
 ) -> None:
-    """Without a pipeline or a panel, the file says only why there is no model."""
+    """Without a pipeline or a panel, the file says only why there is no model.
+
+    From reads, `matrix` is the config's `features`.
+    """
     content = {
         "name": name,
         "contrast": contrast.model_dump(mode="json", exclude_defaults=True, exclude={"share_with"}),
@@ -46,7 +53,8 @@ def lock_model(
             "threshold": threshold,
             "features": list(counts.columns),
             "steps": [freeze(role, steps[role]) for role in ROLES],
-            "training": asdict(TrainingSummary.of(counts, logs, markers)),
+            "training": asdict(TrainingSummary.of(counts, logs, markers, subjects)),
+            "matrix": matrix,
             "feature_definition": feature_definition,
         }
     write_model(path, content)

@@ -1,7 +1,7 @@
 """What the training samples looked like, and where new samples depart from that."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,17 +9,27 @@ import numpy as np
 import pandas as pd
 
 from exmark.preprocessing.base import Floats
-from exmark.tables.names import listed
+from exmark.tables.names import listed, spelling_key
 
 SMALLEST_COHORT = 5  # fewer samples have no distribution to speak of
 SAMPLE_SLACK = 1.25
 COHORT_SLACK = 1.05
 DEPTH_SLACK = 0.5
+# A library is known by its most abundant features, since a later matrix may have lost the rare ones.
+FINGERPRINT_FEATURES = 20
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def count_digests(counts: pd.DataFrame) -> list[str]:
     """Tell a library that was in training, under any name, without storing its ID or counts."""
-    return [hashlib.sha256(row.astype("<f8").tobytes()).hexdigest()[:16] for row in counts.to_numpy() + 0.0]
+    return [_digest(row.astype("<f8").tobytes()) for row in counts.to_numpy() + 0.0]
+
+
+def subject_digest(subject: str) -> str:
+    return _digest(spelling_key(subject).encode())
 
 
 def _distances(logs: pd.DataFrame, profile: Floats) -> Floats:
@@ -37,10 +47,13 @@ class TrainingSummary:
     greatest_distance: float
     least_depth: float
     marker_ranges: dict[str, list[float]]  # 10th and 90th percentiles
-    digests: list[str]
+    fingerprint: list[str]  # the features whose counts `libraries` digests
+    libraries: list[str]
+    subjects: list[str]
 
     @classmethod
-    def of(cls, counts: pd.DataFrame, logs: pd.DataFrame, markers: list[str]) -> Self:
+    def of(cls, counts: pd.DataFrame, logs: pd.DataFrame, markers: list[str], subjects: Iterable[str]) -> Self:
+        abundant = np.argsort(-np.median(counts.to_numpy(), axis=0), kind="stable")[:FINGERPRINT_FEATURES]
         profile = logs.to_numpy().mean(axis=0)
         distances = _distances(logs, profile) * len(logs) / (len(logs) - 1)  # as if each were left out
         return cls(
@@ -50,8 +63,17 @@ class TrainingSummary:
             greatest_distance=float(distances.max()),
             least_depth=float(counts.to_numpy().sum(axis=1).min()),
             marker_ranges={name: np.quantile(logs[name], [0.1, 0.9]).tolist() for name in markers},
-            digests=sorted(count_digests(counts)),
+            fingerprint=list(counts.columns[abundant]),
+            libraries=sorted(count_digests(counts.iloc[:, abundant])),
+            subjects=sorted(set(map(subject_digest, subjects))),
         )
+
+    def recognised(self, counts: pd.DataFrame) -> list[str]:
+        """The samples that are training libraries."""
+        telling = counts[self.fingerprint]
+        # Nearly empty libraries agree by chance.
+        distinctive = (telling.to_numpy() != 0).mean(axis=1) >= 0.5
+        return list(counts.index[distinctive & np.isin(count_digests(telling), self.libraries)])
 
     def departures(self, counts: pd.DataFrame, logs: pd.DataFrame, *, are_counts: bool) -> Iterator[str]:
         distances = _distances(logs, np.array(self.log_profile))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from exmark.errors import UserError
 from exmark.model.locked import LockedModel
-from exmark.model.resemblance import count_digests
+from exmark.model.spelling import with_model_spelling
 from exmark.preprocessing.base import Floats
 from exmark.preprocessing.batch import SMALLEST_ADAPTED_BATCH
 from exmark.tables.names import listed, with_nearest
@@ -22,11 +22,12 @@ MOST_ABSENT_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Prediction:
-    """`table` has a row for every sample; `scores` only for those that were scored."""
+    """`table` has a row for every sample; `scores` and `depths` only for those that were scored."""
 
     table: pd.DataFrame
     scored: list[str]
     scores: Floats
+    depths: Floats
     seen_in_training: list[str]
     notes: list[str]
 
@@ -40,7 +41,7 @@ def score_samples(
     absent_is_zero: bool = False,
 ) -> Prediction:
     """`counts` is samples by features. No label enters here."""
-    aligned, notes = _align(model, counts, absent_is_zero)
+    aligned, notes = _align(model, with_model_spelling(counts, model.features), absent_is_zero)
     if model.performance["verdict"] != "supported":
         notes.insert(0, f"The model was not supported in its own cohort. {model.performance['summary']}")
     usable = np.asarray(aligned.any(axis="columns"))
@@ -58,11 +59,11 @@ def score_samples(
         model = deepcopy(model)
         model.steps["batch"].adapt(logs, names)
     scores = model.scores(logs, names)
-    seen = list(aligned.index[np.isin(count_digests(aligned), model.training.digests)])
+    seen = model.training.recognised(aligned)
     if seen:
         notes.append(f"These samples trained the model, so their scores are optimistic: {listed(seen)}.")
     table = _table(model, scores).set_axis(aligned.index).reindex(counts.index).rename_axis("sample")
-    return Prediction(table, list(aligned.index), scores, seen, notes)
+    return Prediction(table, list(aligned.index), scores, aligned.to_numpy().sum(axis=1), seen, notes)
 
 
 def _align(model: LockedModel, counts: pd.DataFrame, absent_is_zero: bool) -> tuple[pd.DataFrame, list[str]]:
@@ -96,10 +97,16 @@ def _batch_notes(model: LockedModel, batches: np.ndarray, rule: BatchRule) -> li
     remover = model.steps["batch"]
     if not remover.uses_batch:
         return [f"The model corrects no named batches, so taking batches as {rule!r} changes nothing."]
+    if rule == "known" and not any(batches):
+        return ["No sample has a batch name, so none could be given a training batch's correction."]
     names, sizes = np.unique(batches, return_counts=True)
     left = names[sizes < SMALLEST_ADAPTED_BATCH] if rule == "adapt" else names[~np.isin(names, remover.batches_)]
     cause = f"have under {SMALLEST_ADAPTED_BATCH} samples" if rule == "adapt" else "are unknown to the model"
-    notes = [f"These batches {cause}, and were not corrected: {listed(left.tolist())}."] if len(left) else []
+    notes = (
+        [f"These batches {cause}, and were not corrected: {listed(name or 'the whole cohort' for name in left)}."]
+        if len(left)
+        else []
+    )
     if rule == "adapt":
         notes.append("Each batch was adapted to its own samples, so a sample's score depends on the others.")
     return notes
@@ -109,7 +116,7 @@ def _table(model: LockedModel, scores: Floats) -> pd.DataFrame:
     labels = np.array(model.contrast.labels)
     if model.contrast.kind == "continuous":
         return pd.DataFrame({"score": scores, "call": ""})
-    if model.threshold is not None:
+    if scores.ndim == 1 and model.threshold is not None:
         return pd.DataFrame({"score": scores, "call": labels[(scores >= model.threshold).astype(int)]})
     each = {f"score_{label}": column for label, column in zip(labels, scores.T, strict=True)}
     return pd.DataFrame({"score": scores.max(axis=1), "call": labels[scores.argmax(axis=1)], **each})

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exmark.evaluation.concordance import auc_estimate
-from exmark.evaluation.design import members_of
+from exmark.evaluation.association import association
+from exmark.evaluation.concordance import Estimate, Floats, Pairs, Scored, auc_estimate
+from exmark.evaluation.confounding import ASSOCIATED_BELOW, Variable
+from exmark.evaluation.design import Member
 from exmark.evaluation.metrics import calibration, ranking_metrics, recalls, regression_metrics
 from exmark.model.locked import LockedModel
 from exmark.model.scoring import Prediction
-from exmark.tables.sheet import Sample
 
 
 @dataclass(frozen=True)
@@ -22,35 +23,74 @@ class Validation:
     labelled: pd.DataFrame
 
 
-def _summary(model: LockedModel, auc: float, low: float, high: float) -> str:
+def _with_interval(estimate: Estimate) -> str:
+    return "{:.2f} (95% interval {:.2f} to {:.2f})".format(estimate.auc, *estimate.interval)
+
+
+def _summary(model: LockedModel, estimate: Estimate, culprits: Sequence[str]) -> str:
     measure = "concordance" if model.contrast.kind == "continuous" else "AUC"
-    outcome = "holds up" if low > 0.5 else "is not confirmed"
+    (low, high), nested = estimate.interval, model.performance["auc"]
+    outcome = "holds up" if high >= nested else "beats chance but is weaker"
+    if low <= 0.5:
+        outcome = "is not confirmed"
+    elif culprits:
+        outcome = f"cannot be told from {' or '.join(culprits)}"
     return (
-        f"The panel {outcome} in this cohort: {measure} {auc:.2f} (95% interval {low:.2f} to {high:.2f}), against a "
-        f"nested {model.performance['auc']:.2f} in its own."
+        f"The panel {outcome} in this cohort: {measure} {_with_interval(estimate)}, against a nested {nested:.2f} in "
+        "its own."
     )
 
 
-def validate(model: LockedModel, prediction: Prediction, samples: Sequence[Sample]) -> Validation | None:
-    """None unless the labels tell some scored samples apart. Samples that trained the model are left out."""
-    rows = {name: row for row, name in enumerate(prediction.scored) if name not in prediction.seen_in_training}
-    members = members_of(model.contrast, [sample for sample in samples if sample.name in rows])
+def _confounded(pairs: Pairs, members: Sequence[Member], depths: Floats | None) -> dict[str, Estimate | None]:
+    """For each of batch, kit and depth that follows the labels, the AUC between samples that match on it."""
+    variables = [
+        Variable("batch", "technical", np.array([member.batch for member in members])),
+        Variable("library kit", "technical", np.array([member.kit for member in members])),
+        *([] if depths is None else [Variable("sequencing depth", "technical", np.log1p(depths))]),
+    ]
+    # Replicates would overstate the test.
+    rows = list({(member.subject, member.target): row for row, member in enumerate(members)}.values())
+    return {
+        variable.name: matched.estimate(cross_validated=False)
+        for variable in variables
+        for matched in [variable.matched(pairs)]
+        if association(variable.values[rows], pairs.y[rows]).p_value < ASSOCIATED_BELOW
+    }
+
+
+def _confounding_note(name: str, matched: Estimate | None) -> str:
+    result = (
+        f"between samples matched on it the result is {_with_interval(matched)}" if matched else "none can be matched"
+    )
+    return f"In this cohort the labels are confounded with {name}; {result}."
+
+
+def validate(model: LockedModel, prediction: Prediction, members: Sequence[Member]) -> Validation | None:
+    """None unless the labels tell some of these scored samples apart."""
     kind = model.contrast.kind
     y = np.array([member.target for member in members], dtype=float if kind == "continuous" else int)
     if len(set(y)) < 2:
         return None
-    scores = prediction.scores[[rows[member.name] for member in members]]
-    estimate = auc_estimate(y, scores, np.array([member.subject for member in members]))
+    rows = pd.Index(prediction.scored).get_indexer(pd.Index([member.name for member in members]))
+    scores = prediction.scores[rows]
+    subjects = np.array([member.subject for member in members])
+    estimate = auc_estimate(y, scores, subjects)
     if estimate is None:
         return None
+    pairs = Pairs.within([Scored(np.arange(len(y)), scores)], y, subjects)
+    confounded = _confounded(pairs, members, prediction.depths[rows] if model.takes_counts else None)
+    culprits = [name for name, matched in confounded.items() if not matched or matched.interval[0] <= 0.5]
+    warnings = [*prediction.notes, *(_confounding_note(*item) for item in confounded.items())]
+    if absent := sorted(set(model.contrast.labels) - {member.label for member in members}):
+        warnings.append(f"No new sample is {' or '.join(absent)}, so the AUC covers fewer classes than the nested one.")
     labelled = prediction.table.loc[[member.name for member in members]].reset_index()
     labelled["label"] = y if kind == "continuous" else [member.label for member in members]
     figures: dict[str, Any] = {
         "contrast": model.name,
         "kind": kind,
-        "verdict": "confirmed" if estimate.interval[0] > 0.5 else "not_confirmed",
-        "summary": _summary(model, estimate.auc, *estimate.interval),
-        "warnings": prediction.notes,
+        "verdict": "not_confirmed" if estimate.interval[0] <= 0.5 else "confounded" if culprits else "confirmed",
+        "summary": _summary(model, estimate, culprits),
+        "warnings": warnings,
         "samples": Counter(member.label for member in members),
         "panel": model.markers,
         "auc": estimate.auc,

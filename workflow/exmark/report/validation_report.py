@@ -1,6 +1,7 @@
 """The page for an external validation."""
 
 from pathlib import Path
+from typing import Any
 
 from exmark.model.validation import Validation
 from exmark.report import score_charts
@@ -9,6 +10,11 @@ from exmark.report.page import write_page
 from exmark.report.style import styles_for
 from exmark.report.verdicts import MEASURES
 
+OUTCOMES: dict[str, tuple[str, Any]] = {
+    "confirmed": ("Confirmed", "good"),
+    "confounded": ("Confounded", "doubtful"),
+    "not_confirmed": ("Not confirmed", "neutral"),
+}
 SHARES = {
     "sensitivity": "of cases called, at the locked threshold",
     "specificity": "of controls cleared, at the locked threshold",
@@ -18,7 +24,7 @@ SHARES = {
 
 def _verdict(validation: Validation) -> Verdict:
     found = validation.figures
-    outcome, tone = ("Confirmed", "good") if found["verdict"] == "confirmed" else ("Not confirmed", "neutral")
+    outcome, tone = OUTCOMES[found["verdict"]]
     if tone == "good" and found["warnings"]:
         outcome, tone = "Confirmed, with cautions", "doubtful"
     figures = [Figure(f"{found['auc']:.2f}", f"{MEASURES[found['kind']]} in this cohort")]
