@@ -21,10 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    command = [sys.executable, "-m", "snakemake", *args.snakemake, "--snakefile", str(WORKFLOW_FOLDER / "Snakefile")]
+    command = [sys.executable, "-m", "snakemake"]
     if args.profile:
         shipped = PROFILES / args.profile
         command += ["--profile", str(shipped) if shipped.is_dir() and not Path(args.profile).exists() else args.profile]
     if args.configfile or Path("config.yaml").exists():
         command += ["--configfile", *(args.configfile or ["config.yaml"])]
-    os.execv(sys.executable, command)
+    # An option of one value comes last, so that a target after it is not taken for another config file.
+    os.execv(sys.executable, [*command, "--snakefile", str(WORKFLOW_FOLDER / "Snakefile"), *args.snakemake])
