@@ -3,7 +3,7 @@
 python -m benchmarks.panel_quality [--tasks design|unseen|simulated] [--methods NAME ...] [--seeds N]
 python -m benchmarks.panel_quality --decoys
 
-A method is one of BASELINES or any selector's name. The default selector was designed on the `design` tasks alone.
+A method is one of METHODS_COMPARED or any selector's name.
 """
 
 import argparse
@@ -163,7 +163,7 @@ def all_features(split: Split):
     return split.train.columns, LogisticRegression(C=0.1).fit(train, split.y).decision_function(test)
 
 
-BASELINES: dict[str, SelectionSettings | Method] = {
+METHODS_COMPARED: dict[str, SelectionSettings | Method] = {
     "default": SelectionSettings(),
     "default_without_fdr": SelectionSettings(fdr=None),
     "default_on_z_scores": partial(configured, SelectionSettings(), scaling="zscore"),
@@ -243,14 +243,14 @@ def main():
     groups = {"design": TASKS, "unseen": UNSEEN, "simulated": SIMULATED}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tasks", choices=groups, default="design")
-    parser.add_argument("--methods", nargs="+", default=list(BASELINES), help="glmnet needs R's glmnet and rpy2")
+    parser.add_argument("--methods", nargs="+", default=list(METHODS_COMPARED), help="glmnet needs R's glmnet and rpy2")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--decoys", action="store_true", help="check the decoys' estimates on simulations instead")
     args = parser.parse_args()
     if args.decoys:
         print_table(["Cohort", "fdr", "True markers", "False markers", "expected_false"], _decoy_rows())
         return
-    methods = {name: BASELINES.get(name) or SelectionSettings(selectors=name) for name in args.methods}
+    methods = {name: METHODS_COMPARED.get(name) or SelectionSettings(selectors=name) for name in args.methods}
     print_table(["Task", *methods], _rows(groups[args.tasks], methods, range(args.seeds)))
 
 

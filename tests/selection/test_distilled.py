@@ -8,7 +8,7 @@ from exmark import RobustSelector
 from exmark.selection import distilled
 from exmark.selection.base import Problem
 from exmark.selection.bounding import bounded, standardized
-from exmark.selection.significance import significant
+from exmark.selection.significance import credible_features
 
 
 @pytest.mark.parametrize("features", [8, 100])
@@ -53,8 +53,8 @@ def test_one_wild_value_does_not_hide_a_marker(planted):
     assert RobustSelector(size=1).fit(standardized(X), y).panel_.tolist() == [0]
 
 
-@pytest.mark.parametrize("markers", [0, 3, 6])
-def test_the_list_stops_where_the_evidence_does(planted, markers):
+@pytest.mark.parametrize("markers", [3, 6])
+def test_noise_does_not_fill_the_places_left_by_strong_markers(planted, markers):
     panels = [RobustSelector().fit(*planted(markers=markers, seed=seed)).panel_ for seed in range(10)]
     assert all(set(range(markers)) <= set(panel) for panel in panels)
     assert np.mean([len(panel) for panel in panels]) < markers + 1
@@ -62,13 +62,13 @@ def test_the_list_stops_where_the_evidence_does(planted, markers):
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_significance_is_anova_with_benjamini_hochberg(planted, classes):
-    X, y = planted(markers=40, effect=0.7, classes=classes)
-    X[y == 1, 0] += 10  # so that every other feature is weak, and held to half the rate
+    X, y = planted(120, markers=40, effect=0.6, classes=classes)
+    X[y == 1, 0] += 30  # so that every other feature is weak, and so tested
     values = bounded(X).astype(float)
     p_values = stats.f_oneway(*(values[y == label] for label in range(classes))).pvalue
     expected = stats.false_discovery_control(p_values) <= 0.1
-    assert 3 < expected.sum() < 40
-    assert (significant(Problem(X, y), 0.2) == expected).all()
+    assert 3 < expected[:40].sum() < 40
+    assert (credible_features(Problem(X, y), 0.1) == expected).all()
 
 
 def test_a_continuous_outcome(planted):

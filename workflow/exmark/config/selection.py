@@ -10,7 +10,7 @@ from exmark.methods import SELECTORS
 
 DEFAULT_SELECTOR = "distilled"
 DEFAULT_CLASSIFIER = "bounded"
-DEFAULT_FDR = 0.2
+DEFAULT_FDR = 0.1
 DUPLICATE_CORRELATION = 0.95
 LARGEST_PANEL = 200
 TUNED_MODELS = ("logistic", "lasso", "elastic_net", "linear_svm", "random_forest")
@@ -83,9 +83,9 @@ class SelectionSettings(Section):
     )
     fdr: float | Literal["auto"] | None = Field(
         "auto",
-        description="A marker must also differ with the outcome by itself, at this false discovery rate, so that the "
-        f"list stops where the evidence does. `auto` is {DEFAULT_FDR} when `distilled` runs alone, and otherwise "
-        "`null`, which is no test. Lower it for a shorter, surer list.",
+        description="A marker much weaker than the best must differ with the outcome at this false discovery rate, so "
+        f"that noise does not fill the list. `auto` is {DEFAULT_FDR} when `distilled` runs alone, and otherwise "
+        "`null`, which is no test.",
     )
     classifier: Method = Field(
         Method(method=DEFAULT_CLASSIFIER),

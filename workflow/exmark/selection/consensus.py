@@ -10,7 +10,7 @@ from sklearn.base import clone
 from exmark.config.selection import Resampling
 from exmark.selection.base import Floats, Indices, Problem, Ranker
 from exmark.selection.redundancy import distinct, duplicate_pairs, without_duplicates
-from exmark.selection.significance import significant
+from exmark.selection.significance import credible_features
 from exmark.selection.splits import draw_resamples
 
 
@@ -85,7 +85,7 @@ class Consensus:
         return votes
 
     def credible(self, problem: Problem) -> NDArray[np.bool_]:
-        return np.ones(problem.X.shape[1], dtype=bool) if self.fdr is None else significant(problem, self.fdr)
+        return np.ones(problem.X.shape[1], dtype=bool) if self.fdr is None else credible_features(problem, self.fdr)
 
     def panels(
         self, problem: Problem, votes: Mapping[str, Votes], credible: NDArray[np.bool_], largest: int

@@ -20,7 +20,7 @@ SHUFFLES = 10
 class DecoyResult:
     expected_false: float
     rate: float  # adds one to the count, as Stabl's FDP+ does, to err on the safe side
-    outranked: Floats  # for each marker, the share of shuffles in which some decoy did better; NaN for other features
+    outranked: Floats  # the share of shuffles in which a decoy got ahead of each marker's place; NaN for others
 
 
 def against_decoys(consensus: Consensus, problem: Problem, panel: Indices) -> DecoyResult:
@@ -38,7 +38,8 @@ def against_decoys(consensus: Consensus, problem: Problem, panel: Indices) -> De
         decoys_before = np.cumsum(order >= features)
         real = decoys_before[order < features]
         passed.append(real[markers - 1] if len(real) >= markers else markers)
-        beaten.append(~np.isin(panel, order[decoys_before == 0]))
+        # By place, not by name: this vote may well prefer a marker's stand-in.
+        beaten.append(np.arange(markers) >= (real == 0).sum())
     # Correlated decoys sometimes win all together, which would carry a mean away.
     expected = float(min(np.median(passed), markers))
     outranked = np.full(features, np.nan)
