@@ -59,6 +59,12 @@ def test_trnas_gain_cca_unless_the_file_is_mature(tmp_path, saved, indexed):
     assert [index.sequence(0), index.sequence(1)] == [GENE + end for end in indexed]
 
 
+def test_histidine_trna_gains_its_first_base_once(tmp_path):
+    genes = {"tRNA-His-GTG-1-1": f"GCC{GENE}", "tRNA-His-GTG-1-2": f"GGCC{GENE}", "tRNA-Lys-CTT-1-1": f"GCC{GENE}"}
+    index = build_index(write_reference(tmp_path, {"tRNA": genes}))
+    assert [*map(index.sequence, range(3))] == [f"{start}{GENE}CCA" for start in ("GGCC", "GGCC", "GCC")]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [

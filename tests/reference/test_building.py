@@ -185,7 +185,7 @@ def test_transcripts_are_classed_by_their_gene(tmp_path):
             "mRNA": {"ENST3 gene_name=ALB": SEQUENCE * 2},
             "lncRNA": {"ENST4 gene_name=MALAT1": SEQUENCE},
             "Y_RNA": {"ENST7 gene_name=RNY4": SEQUENCE},
-            "tRNA": {"ENST8 gene_name=MT-TF cca=added": SEQUENCE + "CCA"},
+            "tRNA": {"ENST8 gene_name=MT-TF": SEQUENCE + "CCA"},
             "misc_RNA": {"ENST9 gene_name=RN7SK": SEQUENCE},
             "srpRNA": {"ENST10 gene_name=Rn7s1": SEQUENCE},
         }

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from exmark.errors import UserError
-from exmark.reference.building.build import ANNOTATION_PARTS, SPIKE_INS, build_reference
+from exmark.reference.building.build import ANNOTATION_PARTS, build_reference
 from exmark.reference.building.download import fetch, is_address
 from exmark.reference.building.sources import PARTS, SPECIES, Source, published_sources
-from exmark.reference.folder import class_name
+from exmark.reference.folder import SPIKE_IN, class_name
 
 _SEVERAL: dict[str, Any] = {"action": "extend", "nargs": "+", "default": []}
 
@@ -68,7 +68,7 @@ def _sources(args: argparse.Namespace) -> list[Source]:
     if args.mirror:
         published = [replace(source, location=f"{args.mirror.rstrip('/')}/{source.file_name}") for source in published]
     own += [Source(part, location) for part, location in cut.items() if location]
-    own += [Source(SPIKE_INS, location) for location in args.spike_ins]
+    own += [Source(SPIKE_IN, location) for location in args.spike_ins]
     return [*published, *own, *args.add]
 
 

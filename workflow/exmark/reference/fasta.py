@@ -5,12 +5,17 @@ dnaio and pysam read a header glued to a sequence as bases and cannot name the l
 
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from lzma import LZMAError
 from pathlib import Path
 
 from isal import isal_zlib
 from xopen import xopen
 
 from exmark.errors import UserError
+
+Record = tuple[str, bytes]
 
 AMBIGUOUS = b"RYSWKMBDHVNX"
 WHITESPACE = b" \t\n"
@@ -19,16 +24,23 @@ AS_DNA = bytes.maketrans(LETTERS + LETTERS.lower(), (b"ACGTT" + b"N" * len(AMBIG
 MAX_LINE = 300_000_000  # Above any human or mouse chromosome written on one line.
 
 
-def read_fasta(path: Path) -> Iterator[tuple[str, bytes]]:
-    """Each record's header, without `>`, and its sequence in the letters ACGTN."""
+@contextmanager
+def open_lines(path: Path, longest: int) -> Iterator[Iterator[str]]:
+    """The lines of a text file, compressed or not. A line of `longest` characters has been cut there."""
     try:
         with xopen(path, "rt", threads=0, encoding="utf-8-sig", errors="replace") as text:
-            yield from _records(path, iter(lambda: text.readline(MAX_LINE), ""))
-    except (OSError, EOFError, zlib.error, isal_zlib.error) as error:  # type: ignore[misc]
+            yield iter(partial(text.readline, longest), "")
+    except (OSError, EOFError, zlib.error, isal_zlib.error, LZMAError) as error:  # type: ignore[misc]
         raise UserError(f"{path} cannot be read ({error}); copy or download it again.") from error
 
 
-def _records(path: Path, lines: Iterator[str]) -> Iterator[tuple[str, bytes]]:
+def read_fasta(path: Path) -> Iterator[Record]:
+    """Each record's header, without `>`, and its sequence in the letters ACGTN."""
+    with open_lines(path, MAX_LINE) as lines:
+        yield from _records(path, lines)
+
+
+def _records(path: Path, lines: Iterator[str]) -> Iterator[Record]:
     header: str | None = None
     header_line = 0
     body: list[str] = []

@@ -10,12 +10,13 @@ import numpy as np
 
 from exmark.errors import UserError
 from exmark.kernels import kernel
-from exmark.reference.fasta import read_fasta
+from exmark.reference.fasta import Record, read_fasta
 from exmark.reference.folder import HAIRPIN, MIRNA, in_usual_order, is_trna
 from exmark.reference.index import BLOCK, CODES, NO_BASE, Array, Catalogue, Index, PackedText, SeedTable
 from exmark.reference.names import record_name
+from exmark.reference.trna import mature_trnas
 
-Records = list[tuple[str, bytes]]
+Records = list[Record]
 
 LONGEST_SEED = 12
 MAX_BASES = 1_000_000_000
@@ -52,7 +53,7 @@ def build_index(files: Mapping[str, Path]) -> Index:
 
 
 def _read_class(name: str, path: Path, room: int) -> Records:
-    by_name: dict[str, tuple[str, bytes]] = {}
+    by_name: dict[str, Record] = {}
     for header, sequence in read_fasta(path):
         if (room := room - len(sequence)) < 0:
             raise UserError(f"With {path} the reference passes {MAX_BASES:,} bases; give a genome as mapping.genome.")
@@ -69,13 +70,7 @@ def _read_class(name: str, path: Path, room: int) -> Records:
             f"{path} should hold mature miRNAs, but {record_name(long[0])} has over {LONGEST_MATURE} bases; "
             "precursors belong in hairpin.fa."
         )
-    return _with_cca(records) if is_trna(name) else records
-
-
-def _with_cca(records: Records) -> Records:
-    """Many genes happen to end in CCA and still gain one, so only a file of mostly CCA ends is taken as mature."""
-    mature = sum(sequence.endswith(b"CCA") for _, sequence in records) >= 0.9 * len(records)
-    return [(header, bases if mature and bases.endswith(b"CCA") else bases + b"CCA") for header, bases in records]
+    return mature_trnas(records) if is_trna(name) else records
 
 
 def _checksum(classes: Mapping[str, Records]) -> str:

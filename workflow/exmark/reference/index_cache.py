@@ -56,7 +56,7 @@ def build_once(folder: Path, build: Callable[[Path], None]) -> None:
 
 def _folder_name(files: Mapping[str, Path]) -> str:
     """The code that reads and lays out the records is a source too, so an upgrade never reuses an outdated index."""
-    code = {name: Path(__file__).with_name(name) for name in ("fasta.py", "index.py", "index_build.py")}
+    code = {name: Path(__file__).with_name(name) for name in ("fasta.py", "index.py", "index_build.py", "trna.py")}
     return f"index-v{FORMAT}-{content_key({**files, **code})}"
 
 

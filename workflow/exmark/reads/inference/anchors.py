@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from exmark.reads.inference.preview import NO_WORD, encode, words_of
 from exmark.reference.fasta import read_fasta
 from exmark.reference.folder import HAIRPIN, MIRNA, PIRNA, is_trna
+from exmark.reference.trna import mature_trnas
 
 SEED = 16
 PIECE_BASES = 1_000_000
@@ -30,10 +31,10 @@ class KnownRnas:
     def _pieces_of(self, names: list[str]) -> Iterator[NDArray[np.uint8]]:
         text = bytearray()
         for name in names:
-            # Mature tRNAs end in a CCA that would otherwise look like a flank.
-            ending = b"CCAN" if is_trna(name) else b"N"
-            for _, sequence in read_fasta(self._files[name]):
-                text += sequence + ending
+            records = read_fasta(self._files[name])
+            # The ends that a tRNA gains would otherwise look like flanks.
+            for _, sequence in mature_trnas(records) if is_trna(name) else records:
+                text += sequence + b"N"
                 if len(text) >= PIECE_BASES:
                     yield encode(bytes(text))
                     text.clear()

@@ -13,16 +13,17 @@ from exmark import __version__
 from exmark.checksums import sha256
 from exmark.reference.building.download import shown
 from exmark.reference.building.genome import cut_from_genome
-from exmark.reference.building.records import Record, mature_trnas, species_records, spike_in_records
+from exmark.reference.building.records import species_records, spike_in_records
 from exmark.reference.building.sources import SPECIES, Source
 from exmark.reference.building.transcripts import Transcript, read_transcripts, sort_into_classes
-from exmark.reference.folder import HAIRPIN, MIRNA, PIRNA, class_files, is_trna
+from exmark.reference.fasta import Record
+from exmark.reference.folder import HAIRPIN, MIRNA, PIRNA, SPIKE_IN, class_files, is_trna
 from exmark.reference.names import record_name
+from exmark.reference.trna import mature_trnas
 from exmark.staging import staged
 from exmark.tables.writing import write_json
 
 FORMAT_VERSION = 1
-SPIKE_INS = "spikein"
 CLASS_OF_PART = {"mature": MIRNA, "trna": "tRNA", "rrna": "rRNA", "pirna": PIRNA}
 ANNOTATION_PARTS = ("transcripts", "genome", "gtf", "mirna-gff")
 
@@ -39,7 +40,7 @@ class _Collection:
         self.classes[name] += mature_trnas(records) if is_trna(name) else records
 
     def add_file(self, part: str, path: Path) -> None:
-        records = list(spike_in_records(path)) if part == SPIKE_INS else species_records(path, part, self._species)
+        records = list(spike_in_records(path)) if part == SPIKE_IN else species_records(path, part, self._species)
         self._extend(CLASS_OF_PART.get(part, part), records)
 
     def _from_genome(self, genome: Path, gtf: Path | None, mirna_gff: Path | None) -> Iterator[Transcript]:

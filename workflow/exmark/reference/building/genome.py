@@ -1,19 +1,14 @@
 """Transcripts and miRNAs cut out of a genome by a GTF file and miRBase's GFF3 file."""
 
 import re
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-
-from isal.igzip_lib import IsalError
-from xopen import xopen
 
 from exmark.errors import UserError
 from exmark.reference.building.transcripts import Transcript
-from exmark.reference.fasta import read_fasta
+from exmark.reference.fasta import open_lines, read_fasta
 from exmark.reference.names import record_name
 
 MAX_LINE = 1_000_000
@@ -45,20 +40,17 @@ def _chromosome(name: str) -> str:
 
 def _features(path: Path, kinds: tuple[str, ...]) -> Iterator[tuple[list[str], tuple[int, int], dict[str, str]]]:
     """The columns, zero-based span and attributes of each line of these kinds."""
-    try:
-        with xopen(path, "rt", threads=0, encoding="utf-8-sig", errors="replace") as text:
-            for number, line in enumerate(iter(partial(text.readline, MAX_LINE), ""), 1):
-                if len(line) == MAX_LINE:
-                    raise UserError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
-                if line.startswith("#") or line.isspace():
-                    continue
-                columns = line.rstrip("\n").split("\t")
-                if len(columns) < _COLUMNS or not re.fullmatch("[0-9]{1,12} [0-9]{1,12}", " ".join(columns[3:5])):
-                    raise UserError(f"{path}, line {number}: expected nine tab-separated columns, as in GTF and GFF3.")
-                if columns[2] in kinds:
-                    yield columns, (int(columns[3]) - 1, int(columns[4])), dict(_ATTRIBUTE.findall(columns[8]))
-    except (OSError, EOFError, zlib.error, IsalError) as error:  # type: ignore[misc]
-        raise UserError(f"{path} cannot be read ({error}); copy or download it again.") from error
+    with open_lines(path, MAX_LINE) as lines:
+        for number, line in enumerate(lines, 1):
+            if len(line) == MAX_LINE:
+                raise UserError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
+            if line.startswith("#") or line.isspace():
+                continue
+            columns = line.rstrip("\n").split("\t")
+            if len(columns) < _COLUMNS or not re.fullmatch("[0-9]{1,12} [0-9]{1,12}", " ".join(columns[3:5])):
+                raise UserError(f"{path}, line {number}: expected nine tab-separated columns, as in GTF and GFF3.")
+            if columns[2] in kinds:
+                yield columns, (int(columns[3]) - 1, int(columns[4])), dict(_ATTRIBUTE.findall(columns[8]))
 
 
 def _first_of(attributes: dict[str, str], *keys: str) -> str:

@@ -6,14 +6,9 @@ from pathlib import Path
 
 from exmark.errors import UserError
 from exmark.reference.building.sources import Species
-from exmark.reference.fasta import AS_DNA, WHITESPACE, read_fasta
+from exmark.reference.fasta import AS_DNA, WHITESPACE, Record, read_fasta
 from exmark.tables.rows import open_grids
 
-Record = tuple[str, bytes]
-
-CCA_ADDED = "cca=added"
-# One gene in twenty ends in CCA by chance, and still gains another.
-MATURE_TRNA_SHARE = 0.9
 MIN_SPIKE_IN = 12
 _MIRBASE = re.compile(r"([a-z]{2}\w+)-(?:let|lin|mir|bantam|iab|lsy)", re.IGNORECASE)
 _PIRBASE = re.compile(r"piR-([a-z]{3})-")
@@ -40,20 +35,12 @@ def species_records(path: Path, part: str, species: Species | None) -> list[Reco
     if not records:
         whose = f" of {species.latin.replace('_', ' ')}" if species else ""
         raise UserError(f"{path} holds no sequence{whose}; check the file given for {part}.")
-    return [(header, sequence) for _, header, sequence in records]
+    return [(_without_species(header), sequence) for _, header, sequence in records]
 
 
-def mature_trnas(records: list[Record]) -> Iterator[Record]:
-    """tRNAs as they are sequenced: with the 3' CCA and histidine's 5' G, which no gene encodes."""
-    ending_in_cca = sum(sequence.endswith(b"CCA") for _, sequence in records)
-    has_cca = len(records) >= 5 and ending_in_cca >= MATURE_TRNA_SHARE * len(records)
-    for header, sequence in records:
-        name = header[match.end() :] if (match := _GTRNADB.match(header)) else header
-        first = b"G" if "tRNA-His-" in name and sequence.startswith(b"GCC") else b""
-        if CCA_ADDED in header:
-            yield name, sequence
-        else:
-            yield f"{name} {CCA_ADDED}", first + sequence + (b"" if has_cca else b"CCA")
+def _without_species(header: str) -> str:
+    """GtRNAdb writes the species before each tRNA's name."""
+    return header[match.end() :] if (match := _GTRNADB.match(header)) else header
 
 
 def _is_sequence(cell: str) -> bool:

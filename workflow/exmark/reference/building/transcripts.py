@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exmark.errors import UserError
-from exmark.reference.building.records import Record
-from exmark.reference.fasta import read_fasta
+from exmark.reference.fasta import Record, read_fasta
 from exmark.reference.folder import HAIRPIN
 from exmark.reference.names import gene_name, record_name
 
