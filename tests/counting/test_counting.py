@@ -114,6 +114,16 @@ def test_sequencing_errors_do_not_bring_a_pseudogene_to_life(index, tmp_path, ps
         assert sum(column(outputs[matrix]).values()) == 10_000 + pseudogene_reads
 
 
+@pytest.mark.parametrize("tailed_reads", [0, 3, 60])
+def test_a_fragment_is_named_after_the_gene_whose_other_end_is_seen(tmp_path, tailed_reads):
+    gene = FIRST[:90] + "TTTT"
+    pseudogene = SECOND[:60] + FIRST[60:90] + "AAAA"
+    index = build_index(write_reference(tmp_path, {"Y_RNA": {"pseudogene": pseudogene, "gene": gene}}))
+    reads = {gene[:30]: 20, gene[64:90]: 500} | ({pseudogene[64:92]: tailed_reads} if tailed_reads else {})
+    peaks = column(count_cohort(tmp_path, index, {"S": reads})["peaks"])
+    assert peaks == {"gene|Y_RNA|gene:0-30": 20, "gene|Y_RNA|gene:64-90": 500 + tailed_reads}
+
+
 def test_trna_fragments_are_named_by_type(index, tmp_path):
     reads = {TRNA[:33]: 50, TRNA[:18]: 40, TRNA[-19:] + "CCA": 30, TRNA[-35:] + "CCA": 25, TRNA[24:44]: 20}
     peaks = column(count_cohort(tmp_path, index, {"S": reads})["peaks"])

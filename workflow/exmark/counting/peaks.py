@@ -31,6 +31,7 @@ from exmark.tables.writing import write_table
 WHOLE_CLASSES = (MIRNA, PIRNA, SPIKE_IN)
 DISTINCT_SHARE = 0.5  # Reads are about as long as a peak, so two peaks that share most of them are one fragment.
 COVERAGE_FLANK = 30
+SMALL_RNA = 350  # Bases; 7SL RNA has 300.
 
 
 class CohortPeaks:
@@ -59,12 +60,34 @@ class CohortPeaks:
         copies = self._copies(peaks, rows, peak)
         offsets = self.catalogue.starts[peaks.record]
         loci = np.column_stack([peaks.record, peaks.start - offsets, peaks.end - offsets]).tolist()
-        self.features = [
-            _feature(self.catalogue, [loci[m] for m in members], copies[leader], merged.sequence[leader])._replace(
-                loci=int(merged.loci[leader])
-            )
-            for leader, members in merged.members(np.flatnonzero(recurrent[merged.leader])).items()
-        ]
+        peak_of_place = np.full(len(start), -1)
+        peak_of_place[rows] = peak
+        self.features = []
+        for leader, members in merged.members(np.flatnonzero(recurrent[merged.leader])).items():
+            held_by = {row: int(peak_of_place[row]) for row in copies[leader]}
+            # A copy that lies in another feature's peak is that feature's.
+            held_by = {row: member for row, member in held_by.items() if member < 0 or member in members}
+            home = self._home(leader, held_by, loci)
+            places = [home, *(loci[member] for member in members if loci[member] != home)]
+            records = sorted(self.reads.places.record[copies[leader]].tolist())
+            feature = _feature(self.catalogue, places, records, merged.sequence[leader])
+            self.features.append(feature._replace(loci=int(merged.loci[leader])))
+
+    def _home(self, leader: int, held_by: dict[int, int], loci: list[list[int]]) -> list[int]:
+        """The locus that names a feature. `held_by` gives the peak, or -1, at each place of its main sequence.
+
+        A fragment's tails can fit a pseudogene better than the gene, so a small RNA's other fragments decide.
+        """
+        if len(held_by) < 2 or self.catalogue.lengths[loci[leader][0]] > SMALL_RNA:
+            return loci[leader]
+        rows = sorted(held_by, key=lambda row: held_by[row] != leader)
+        owner, record, offset = self.reads.places.where(np.array(rows))
+        first, length = self.catalogue.starts[record], self.catalogue.lengths[record]
+        before = self.all_ends.between(first, first + offset + 1)
+        after = self.all_starts.between(first + offset + self.reads.sequences.lengths[owner], first + length)
+        best = np.argmax((before + after) * (length <= SMALL_RNA))
+        edges = np.clip(np.array(loci[leader][1:]) + offset[best] - offset[0], 0, length[best])
+        return [int(record[best]), *edges.tolist()]
 
     def _supporting_samples(self, peaks: Peaks, leader: Array, least_reads: int) -> Array:
         depths = self.pool.class_reads[:, self.catalogue.record_class[peaks.record]]
@@ -84,13 +107,13 @@ class CohortPeaks:
         owner, feature = distinct_pairs(library.places.owner[rows[near]], leader[peak[near]])
         return totals(feature, library.sequences.counts[owner], len(leader))
 
-    def _copies(self, peaks: Peaks, rows: Array, peak: Array) -> list[list[int]]:
-        """For each peak, the records that hold its most abundant sequence."""
+    def _copies(self, peaks: Peaks, rows: Array, peak: Array) -> list[range]:
+        """For each peak, the rows of the places of its most abundant sequence."""
         places = self.reads.places
         top = np.zeros(len(peaks.start), dtype=np.int64)
         np.maximum.at(top, peak, self.reads.sequences.counts[places.owner[rows]] << 26 | places.owner[rows])
         bounds = np.searchsorted(places.owner, [top % 2**26, top % 2**26 + 1]).T.tolist()
-        return [sorted(places.record[first:last].tolist()) for first, last in bounds]
+        return [range(first, last) for first, last in bounds]
 
     def write_coverage(self, path: Path) -> None:
         write_table(path, ["feature", "first_position", "coverage"], self._coverage())
