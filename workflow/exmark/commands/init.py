@@ -22,7 +22,7 @@ TABLE_FILE = re.compile(r"[^.~].*\.(tsv|csv|txt|tab|xlsx)(\.gz)?", re.IGNORECASE
 TO_FILL_IN = ["group", "batch", "subject"]
 
 CONFIG = """\
-# Only `samples`, `contrasts` and one of `reference` and `counts` are required; all else shows its default.
+# Only `samples` and one of `reference` and `counts` are required; all else shows its default.
 
 # A row for each sample (or lane). Fill in `group`. Fill in `batch` if samples were processed in several lots, and
 # `subject` if a person gave several samples; otherwise leave those columns empty.
@@ -34,6 +34,7 @@ output: {output}
 seed: 0
 
 # Each contrast gets its own biomarker list. Replace `case` and `control` in brackets by groups from the sheet.
+# For matrices and QC alone, as while the groups are still blinded, delete the next two lines.
 contrasts:
   case_vs_control: {{case: [case], control: [control]}}
 
