@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
+from exmark.checks.model import problems
 from exmark.cli import main
+from exmark.config.loading import parse_config
+from exmark.tables.sheet import Sheet
 
 
 def predict(model, folder, *options, out="scores.tsv"):
@@ -68,3 +71,11 @@ def test_a_version_1_model_scores_as_it_did_when_written(tmp_path):
     stored = Path(__file__).parent / "version_1"
     scores = predict(stored / "model.json", stored, out=tmp_path / "scores.tsv")
     pd.testing.assert_frame_equal(scores, pd.read_csv(stored / "scores.tsv", sep="\t", index_col="sample"), atol=1e-9)
+
+
+def test_reads_must_be_counted_into_the_matrix_that_trained_the_model(train):
+    path, _ = train()
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"matrix": "peaks", "feature_definition": {}}))
+    config = {"samples": "s", "reference": "r", "predict": {"model": path}}
+    assert "set 'features: peaks'" in next(problems(parse_config(config), Sheet([])))
+    assert not list(problems(parse_config(config | {"features": "peaks"}), Sheet([])))
