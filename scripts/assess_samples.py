@@ -1,5 +1,5 @@
-from exmark.config.qc import QcSettings
 from exmark.jobs.running import job
+from exmark.config.qc import QcSettings
 from exmark.qc.libraries import read_lengths, read_summaries
 from exmark.qc.multiqc import write_multiqc
 from exmark.qc.samples import assess_samples

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from exmark.jobs.prediction import failed_library_notes, write_prediction
 from exmark.jobs.running import job
+from exmark.jobs.prediction import failed_library_notes, write_prediction
 from exmark.model.locked import LockedModel
 from exmark.tables.cohort import Cohort
 from exmark.tables.results import read_result

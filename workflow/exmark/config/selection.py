@@ -21,6 +21,12 @@ Resampling = Literal["jackknife", "shuffle_split", "bootstrap"]
 InputFile = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
+def applied_fdr(fdr: float | Literal["auto"] | None, selectors: list[str]) -> float | None:
+    if fdr != "auto":
+        return fdr
+    return DEFAULT_FDR if selectors == [DEFAULT_SELECTOR] else None
+
+
 class PriorCohort(Section):
     counts: InputFile = Field(description="The earlier cohort's count matrix. Features are matched by name.")
     samples: InputFile = Field(description="Its sample sheet.")

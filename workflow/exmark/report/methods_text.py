@@ -6,7 +6,7 @@ from typing import Any
 from exmark.config.preprocessing import DEFAULT_MIN_READS
 from exmark.config.schema import Config
 from exmark.config.section import Method
-from exmark.config.selection import DEFAULT_FDR, DEFAULT_SELECTOR
+from exmark.config.selection import applied_fdr
 from exmark.methods import SELECTORS, method_class
 from exmark.report.blocks import Column, Section, table_of
 from exmark.report.results import Results
@@ -155,9 +155,8 @@ def _selection(config: Config) -> Iterator[str]:
         f"The panel, {size}, came from features shortlisted in more than {selection.recurrence:.0%} of resamples, "
         f"and the final model was {_named(selection.classifier, MODELS)}."
     )
-    by_default = DEFAULT_FDR if [each.method for each in selection.selectors] == [DEFAULT_SELECTOR] else None
-    if fdr := by_default if selection.fdr == "auto" else selection.fdr:
-        yield f"Each marker also had to pass an F test by itself, at a false discovery rate of at most {fdr:g}."
+    if fdr := applied_fdr(selection.fdr, [each.method for each in selection.selectors]):
+        yield f"A marker much weaker than the best also had to pass an F test, at a false discovery rate of {fdr:g}."
     if any(contrast.outcome for contrast in config.contrasts.values()):
         yield "A continuous outcome used each method's regression form, and concordance in place of the AUC."
 

@@ -45,6 +45,8 @@ def _panel(performance: Mapping[str, Any], biomarkers: pd.DataFrame) -> Table:
         "frequency": Column("Shortlisted in resamples", ".0%"),
         "fold_frequency": Column("In folds' panels", ".0%"),
         "outranked_by_decoy": Column("Outranked by a decoy", ".0%"),
+        "inclusion_probability": Column("Inclusion probability", ".2f"),
+        "rhat": Column("R-hat", ".2f"),
         "flags": Column("Also tracks"),
     }
     shown = biomarkers.assign(

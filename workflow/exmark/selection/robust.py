@@ -15,7 +15,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from exmark.config.selection import DEFAULT_FDR, DEFAULT_SELECTOR, DUPLICATE_CORRELATION, Resampling
+from exmark.config.selection import DEFAULT_SELECTOR, DUPLICATE_CORRELATION, Resampling, applied_fdr
 from exmark.errors import UserError
 from exmark.methods import SELECTORS, build
 from exmark.selection.base import Indices, Problem, Ranker, RelatedTask, encode_target, new_values, training_problem
@@ -134,7 +134,6 @@ class RobustSelector(SelectorMixin, BaseEstimator):
         correlation = self.duplicate_correlation
         if correlation == "auto":
             correlation = DUPLICATE_CORRELATION if len(rankers) > 1 or DEFAULT_SELECTOR in rankers else None
-        fdr = (DEFAULT_FDR if list(rankers) == [DEFAULT_SELECTOR] else None) if self.fdr == "auto" else self.fdr
         seed = self.random_state
         return Consensus(
             rankers,
@@ -144,7 +143,7 @@ class RobustSelector(SelectorMixin, BaseEstimator):
             self.recurrence,
             correlation,
             self.upregulated_only,
-            fdr,
+            applied_fdr(self.fdr, list(rankers)),
             self._prior_columns(),
             int(seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)),
         )
