@@ -174,3 +174,13 @@ def test_mistakes_are_named(planted):
 def test_it_is_a_scikit_learn_estimator():
     results = check_estimator(RobustSelector(resamples=3, size=2, max_size=2), on_fail=None)
     assert [result["check_name"] for result in results if result["status"] == "failed"] == []
+
+
+def test_replicates_do_not_let_noise_fill_the_list():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 500)), np.arange(60) % 2
+    X[:, :3] += 4 * y[:, None]
+    rows = np.repeat(np.arange(60), 3)
+    selector = RobustSelector(resamples=20).fit(X[rows] + rng.normal(0, 0.1, (180, 500)), y[rows], groups=rows)
+    assert set(selector.panel_[:3]) == {0, 1, 2}
+    assert len(selector.panel_) <= 4
