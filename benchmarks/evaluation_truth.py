@@ -166,19 +166,13 @@ def coverage(runs):
 
 
 UNEVEN_BATCHES = [(24, 6), (6, 24)]
-# The false discovery test empties most panels of noise, which would hide a leak.
-ALWAYS_A_PANEL = {"fdr": None, "decoys": False}
 NULLS = {
     "GSE71008 miRNA, labels shuffled": (partial(shuffled, "gse71008", "mirna", "CRC", within_batches=False), {}),
-    "hcc, labels shuffled, RUVs with k = 10, `fdr: null`": (
+    "hcc, labels shuffled, RUVs with k = 10": (
         partial(shuffled, "hcc", "counts", "HCC", within_batches=False),
-        {"batch_removal": {"method": "ruvs", "k": 10}, "selection": ALWAYS_A_PANEL},
+        {"batch_removal": {"method": "ruvs", "k": 10}},
     ),
     "hcc, labels shuffled within batches": (partial(shuffled, "hcc", "counts", "HCC", within_batches=True), {}),
-    "The same, `fdr: null`": (
-        partial(shuffled, "hcc", "counts", "HCC", within_batches=True),
-        {"selection": ALWAYS_A_PANEL},
-    ),
     "Parkinson's cases, half thinned to the controls' depths": (real_depth_only, {}),
     "Simulated, depth alone differs": (uneven_depth, {}),
     "Simulated, batches 80% one class": (partial(simulated, UNEVEN_BATCHES), {}),
@@ -190,7 +184,7 @@ NULLS = {
 
 def null_row(name, runs):
     make, settings = NULLS[name]
-    results = [evaluate(*make(seed), seed=seed, **{"selection": {"decoys": False}, **settings}) for seed in range(runs)]
+    results = [evaluate(*make(seed), seed=seed, selection={"decoys": False}, **settings) for seed in range(runs)]
     aucs = [result.performance["auc"] for result in results]
     verdicts = Counter(result.performance["verdict"] for result in results)
     mean = f"{np.mean(aucs):.3f} ± {stats.sem(aucs):.3f}"

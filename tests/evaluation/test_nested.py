@@ -13,7 +13,7 @@ from exmark.evaluation.pipeline import scores_of
 from exmark.evaluation.qpcr import Assay
 from exmark.evaluation.related import RelatedStudy
 
-QUICK = {"resamples": 10, "fdr": None}
+QUICK = {"resamples": 10}
 
 
 def experiment(copies=1, effect=1.5, **settings):

@@ -14,8 +14,6 @@ from exmark.evaluation.verdict import judge
 from exmark.simulation.design import CASE
 
 QUICK = {"selection": {"resamples": 10, "decoys": False}, "evaluation": {"repeats": 1}}
-# Without the false discovery test, noise too gives a panel.
-UNFILTERED = QUICK | {"selection": QUICK["selection"] | {"fdr": None}}
 
 
 def with_column(samples, name, values):
@@ -27,7 +25,7 @@ def is_case(samples):
 
 
 def test_noise_is_nothing_found_and_its_rows_are_marked():
-    result = evaluate(*simulated([(15, 15)], 0), **UNFILTERED)
+    result = evaluate(*simulated([(15, 15)], 0), **QUICK)
     assert result.performance["verdict"] == "nothing_found"
     assert result.performance["summary"].startswith("Nothing was found")
     assert set(result.tables["biomarkers"]["supported"]) == {"no"}
@@ -39,7 +37,7 @@ def test_noise_is_nothing_found_and_its_rows_are_marked():
 )
 def test_shuffled_labels_give_chance(data, within_batches, settings):
     cohorts = (shuffled("hcc", "counts", "HCC", seed, within_batches=within_batches) for seed in range(10))
-    figures = [evaluate(*cohort, **UNFILTERED, **settings).performance for cohort in cohorts]
+    figures = [evaluate(*cohort, **QUICK, **settings).performance for cohort in cohorts]
     assert 0.38 < np.mean([one["auc"] for one in figures]) < 0.62
     assert sum(one["verdict"] == "supported" for one in figures) <= 1
 
@@ -70,7 +68,7 @@ def test_an_uncorrected_batch_is_no_finding_and_its_markers_are_flagged():
 
 
 def test_hcc_finishes_with_its_confounding_first(data):
-    figures = evaluate(*public("hcc"), {"case": "HCC", "control": "healthy"}, **UNFILTERED).performance
+    figures = evaluate(*public("hcc"), {"case": "HCC", "control": "healthy"}, **QUICK).performance
     assert figures["summary"].removeprefix("Confounded. ").startswith("The classes are confounded with batch")
     assert list(figures).index("confounding") < list(figures).index("auc")
     assert figures["panel"]

@@ -60,7 +60,7 @@ def judge(
             f"samples reached {result}. The signal may be spread over many features; see frequencies.tsv."
         )
     goal = f"predicts {design.labels[0]}" if design.kind == "continuous" else _separates(design.labels)
-    holds = f" The signal remains between samples matched on {'it' if len(linked) == 1 else 'each'}." if linked else ""
+    holds = _how_it_holds(linked)
     return "supported", f"{caution}A panel of {markers} marker{'s' * (markers != 1)} {goal} with {result}.{holds}"
 
 
@@ -105,6 +105,15 @@ def marker_warnings(biomarkers: pd.DataFrame) -> Iterator[str]:
         yield f"Within classes, some markers track {tracked}; see `flags` in biomarkers.tsv."
     if (biomarkers.filter(regex="rhat$") > CONVERGED_BELOW).any(axis=None):
         yield f"The sampler has not converged for some markers (rhat above {CONVERGED_BELOW}); give it more sweeps."
+
+
+def _how_it_holds(linked: Sequence[Finding]) -> str:
+    if not linked:
+        return ""
+    matched = f"between samples matched on {'it' if len(linked) == 1 else 'each'}"
+    if all(finding.matched and finding.matched.interval[0] > 0.5 for finding in linked):
+        return f" The signal remains {matched}."
+    return f" The signal seems to remain {matched}, but they are too few to be sure."
 
 
 def _name(finding: Finding) -> str:
