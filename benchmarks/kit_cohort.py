@@ -23,7 +23,9 @@ ERROR_RATE = 0.002
 
 def _fastq_block(inserts: Inserts, drawn: NDArray[np.int64], kit: str, rng: np.random.Generator) -> bytes:
     """`drawn` numbers the inserts, with -1 for an adapter dimer."""
-    before, after = (np.frombuffer(part.encode(), np.uint8) for part in READS[kit].replace("a", POLY_A).split("{insert}"))
+    before, after = (
+        np.frombuffer(part.encode(), np.uint8) for part in READS[kit].replace("a", POLY_A).split("{insert}")
+    )
     starts = inserts.offsets[drawn, None]
     lengths = np.where(drawn < 0, 0, inserts.offsets[drawn + 1] - starts[:, 0])[:, None]
     steps = np.arange(READ_LENGTHS[kit]) - len(before)

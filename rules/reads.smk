@@ -10,6 +10,8 @@ rule trim_reads:
         account=out("work/reads/{library}.json"),
     log:
         out("logs/trim_reads/{library}.log"),
+    conda:
+        "../envs/exmark.yaml"
     threads: 1
     resources:
         mem_mb=memory(500, 1.2),
@@ -33,6 +35,8 @@ rule list_libraries:
         table=out("qc/libraries.tsv"),
     log:
         out("logs/list_libraries.log"),
+    conda:
+        "../envs/exmark.yaml"
     threads: 1
     resources:
         mem_mb=memory(200),
