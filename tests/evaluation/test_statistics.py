@@ -45,13 +45,12 @@ def test_association_through_the_class_vanishes_within_classes():
 def test_thresholds_are_the_best_of_all_cuts(rows, specificity):
     y, scores = np.array([(0, 3), (1, 5), *rows], float).T
     every = np.array([recalls(y, scores >= cut) for cut in range(11)])
-    assert recalls(y, scores >= decision_threshold(y, scores)).sum() == pytest.approx(every.sum(axis=1).max())
     assert recalls(y, scores >= decision_threshold(y, scores, specificity))[0] >= specificity - 1e-9
     assert sensitivity_at(y, scores, specificity) == every[every[:, 0] >= specificity - 1e-9, 1].max()
 
 
 def test_the_threshold_between_separated_classes_is_midway():
-    assert decision_threshold(np.array([0, 0, 1, 1]), np.array([0.1, 0.2, 0.8, 0.9])) == pytest.approx(0.5)
+    assert decision_threshold(np.array([0, 0, 1, 1]), np.array([0.1, 0.2, 0.8, 0.9]), 0.95) == pytest.approx(0.5)
 
 
 def test_calibration_finds_overconfidence():

@@ -66,7 +66,10 @@ def _earlier_cohort_problems(source: PriorCohort, config: Config) -> Iterator[st
 def _absent_groups(named: list[str], sheet: Sheet) -> Iterator[str]:
     groups = list(dict.fromkeys(sample.group for sample in sheet.samples))
     if named and groups == [""]:
-        yield f"{sheet.path} gives no groups; add a column `group`, or name yours under `columns`."
+        yield (
+            f"{sheet.path} gives no groups; fill in a column `group`, name yours under `columns`, or delete "
+            "`contrasts` for matrices and QC alone."
+        )
         return
     for group in named:
         if group not in groups:

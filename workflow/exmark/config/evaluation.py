@@ -100,7 +100,7 @@ class EvaluationSettings(Section):
         gt=0,
         lt=1,
         description="Set the decision threshold to reach this specificity on out-of-fold scores, such as 0.95 for "
-        "screening. By default the threshold maximises sensitivity plus specificity.",
+        "screening. By default it is the cohort's share of cases, which weighs both classes alike.",
     )
     qpcr_references: int = Field(3, ge=1, le=20, description="How many reference RNAs to suggest for a qPCR assay.")
     fits_per_job: int | None = Field(

@@ -35,18 +35,10 @@ def sensitivity_at(y: NDArray[Any], scores: Floats, specificity: float) -> float
     return float(np.mean(scores[y == 1] >= decision_threshold(y, scores, specificity)))
 
 
-def decision_threshold(y: NDArray[Any], scores: Floats, specificity: float | None = None) -> float:
-    """The score from which a sample is called a case, midway between two observed scores.
-
-    It is the most sensitive one that reaches `specificity` or, without that, the one with the best balanced accuracy.
-    """
+def decision_threshold(y: NDArray[Any], scores: Floats, specificity: float) -> float:
+    """The most sensitive score from which to call a case at this specificity, midway between two observed scores."""
     false_positive, sensitivity, cuts = roc_curve(y, scores, drop_intermediate=False)
-    if specificity is None:
-        merit = sensitivity - false_positive
-    else:
-        merit = np.where(false_positive <= 1 - specificity + 1e-9, sensitivity - 1e-9 * false_positive, -1)
-    best = np.flatnonzero(merit >= merit.max() - 1e-12)
-    chosen = best[(len(best) - 1) // 2]
+    chosen = int(np.argmax(np.where(false_positive <= 1 - specificity + 1e-9, sensitivity, -1)))
     if chosen == 0:  # No sample is called a case.
         return float(cuts[1] + 1e-6)
     return float(cuts[chosen : chosen + 2].mean())

@@ -72,14 +72,15 @@ class OutOfFold:
         figures["balanced_accuracy"] = recalls(y, self._calls()).mean()
         if self.design.kind == "multiclass":
             return figures
-        threshold = decision_threshold(y, scores, specificity)
+        # The cut with the best out-of-fold balanced accuracy is noisier than this, and does worse in new batches.
+        threshold = y.mean() if specificity is None else decision_threshold(y, scores, specificity)
         reached = recalls(y, scores >= threshold)
         return figures | {
             **self._mean_over_repeats(ranking_metrics),
             "calibration": calibration(y, scores, len(y) // len(self.study.y)),
             "threshold": {
                 "value": threshold,
-                "rule": "best balanced accuracy" if specificity is None else f"specificity of {specificity:g}",
+                "rule": "share of cases" if specificity is None else f"specificity of {specificity:g}",
                 "sensitivity": reached[1],
                 "specificity": reached[0],
             },
