@@ -62,7 +62,7 @@ wildcard_constraints:
 
 
 onstart:
-    start_run(CONFIG.output, workflow.dag)
+    start_run(CONFIG.output, workflow)
 
 
 onerror:

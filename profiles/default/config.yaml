@@ -1,2 +1,4 @@
 # Snakemake applies this to every run, beside any --profile. A job that was killed is simply run again.
 rerun-incomplete: true
+# The default solver starts a program for every choice, which takes longer than many of these jobs.
+scheduler: greedy

@@ -7,6 +7,8 @@ from typing import Any
 from exmark.errors import MESSAGE_PREFIX
 from exmark.jobs.ledger import PlannedJob, clear_outdated
 
+DEFAULT_JOBS_PER_SECOND = 100
+
 
 def _planned_jobs(dag: Any) -> list[PlannedJob]:
     return [
@@ -15,7 +17,12 @@ def _planned_jobs(dag: Any) -> list[PlannedJob]:
     ]
 
 
-def start_run(output: Path, dag: Any) -> None:
+def start_run(output: Path, workflow: Any) -> None:
+    # The default limit on submissions protects a cluster. On one machine, its timer only delays the exit by a second.
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if workflow.local_exec and limit and limit.max_jobs / limit.timespan >= DEFAULT_JOBS_PER_SECOND:
+        workflow.scheduler.job_rate_limiter = None
+    dag = workflow.dag
     clear_outdated(output, _planned_jobs(dag), whole_workflow=any(job.name == "all" for job in dag.jobs))
 
 
