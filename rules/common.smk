@@ -1,10 +1,12 @@
 # The checked config and sheet, and the names that every rule file uses.
 
+import atexit
 import gc
 from pathlib import Path
 
 # Planning makes many objects and little garbage.
 gc.set_threshold(200_000)
+atexit.register(gc.freeze)
 
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version

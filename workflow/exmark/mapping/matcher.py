@@ -206,7 +206,7 @@ def _search(
                 side = seeds[row, 3]
                 offset, rna_class = (right if side else left), 0
                 for entry in range(seeds[row, 1], seeds[row, 2]):
-                    position = positions[entry] - offset
+                    position = positions[uint64(entry)] - offset
                     if position < 0 or _differing(_word_at(words, position) ^ head, head_length) > limit:
                         continue
                     if position + length > text_end:
