@@ -26,8 +26,7 @@ class ForestPath(Path):
     def __init__(self, problem: Problem, depths: Floats, trees: int) -> None:
         self.depths, self.trees, self.y = depths.astype(np.intp), trees, problem.y.astype(np.intp)
         self.features = np.ascontiguousarray(problem.X.T)
-        self.order = np.argsort(self.features, axis=1).astype(np.int32)
-        self.places = np.argsort(self.order, axis=1).astype(np.int32)
+        self.places = np.argsort(np.argsort(self.features, axis=1), axis=1).astype(np.int32)
 
     def decisions(self, train: Indices, test: Indices, seed: int) -> Floats:
         chances = self._grow(train, test, self.depths[-1], seed)[0][self.depths]
@@ -37,7 +36,7 @@ class ForestPath(Path):
         return self._grow(rows, rows[:0], self.depths[at], seed)[1]
 
     def _grow(self, train: Indices, test: Indices, depth: int, seed: int) -> tuple[Floats, Floats]:
-        return _grow_forest(self.features, self.order, self.places, self.y, train, test, depth, self.trees, seed)
+        return _grow_forest(self.features, self.places, self.y, train, test, depth, self.trees, seed)
 
 
 @dataclass(eq=False, repr=False)
@@ -60,7 +59,6 @@ class RandomForest(TunedRanker):
 @njit(cache=True)
 def _grow_forest(
     features: Floats,
-    order: Places,
     places: Places,
     y: Indices,
     train: Indices,
@@ -86,7 +84,7 @@ def _grow_forest(
                 totals[y[row]] += weights[row]
             feature, threshold, gain = -1, 0.0, 0.0
             if depth < deepest and totals.max() < totals.sum():
-                feature, threshold, gain = _best_split(features, order, places, y, weights, rows, totals, candidates)
+                feature, threshold, gain = _best_split(features, places, y, weights, rows, totals, candidates)
             shares = totals / totals.sum() / trees
             for level in range(depth, deepest + 1 if feature < 0 else depth + 1):
                 for label in range(classes):
@@ -106,7 +104,6 @@ def _grow_forest(
 @njit(cache=True, error_model="numpy")
 def _best_split(
     features: Floats,
-    order: Places,
     places: Places,
     y: Indices,
     weights: Floats,
@@ -118,6 +115,7 @@ def _best_split(
     weight, squares, tries = totals.sum(), (totals * totals).sum(), max(1, int(np.sqrt(len(features))))
     best, best_threshold, best_purity = -1, 0.0, -1.0
     marks, left = np.zeros((len(y) + 63) // 64, dtype=np.uint64), np.empty(len(totals))
+    row_at = np.empty(len(y), dtype=np.intp)
     for drawn in range(len(candidates)):
         if drawn >= tries and best >= 0:
             break
@@ -126,25 +124,27 @@ def _best_split(
         feature = candidates[drawn]
         # Marking the rows' places in the sorted feature, then reading the marks off, sorts them in linear time.
         for row in rows:
-            place = places[feature, row]
-            marks[place >> 6] |= np.uint64(1) << np.uint64(place & 63)
+            place = np.uintp(places[feature, np.uintp(row)])
+            row_at[place] = row
+            marks[place >> np.uint64(6)] |= np.uint64(1) << (place & np.uint64(63))
         left[:] = 0
-        left_weight, left_squares, right_squares, previous = 0.0, 0.0, squares, np.inf
+        left_weight, left_squares, right_squares, previous = 0.0, 0.0, squares, 0
         for word in range(len(marks)):
             bits, marks[word] = marks[word], 0
             while bits:
                 lowest: int = trailing_zeros(bits)  # type: ignore[call-arg]
-                row = order[feature][64 * word + np.intp(lowest)]
+                at = row_at[np.uintp(64 * word + np.intp(lowest))]
                 bits &= bits - np.uint64(1)
-                value, label, added = features[feature, row], y[row], weights[row]
-                if value > previous:
-                    purity = left_squares / left_weight + right_squares / (weight - left_weight)
-                    if purity > best_purity:
-                        middle = (previous + value) / 2
-                        best, best_threshold, best_purity = feature, middle if middle < value else previous, purity
+                label, added = np.uintp(y[np.uintp(at)]), weights[np.uintp(at)]
+                # Not a number at the first row. Values are fetched only for a better split: they are far in memory.
+                purity = left_squares / left_weight + right_squares / (weight - left_weight)
+                if purity > best_purity and features[feature, previous] < features[feature, at]:
+                    low, high = features[feature, previous], features[feature, at]
+                    middle = (low + high) / 2
+                    best, best_threshold, best_purity = feature, middle if middle < high else low, purity
                 left_squares += added * (2 * left[label] + added)
                 right_squares -= added * (2 * (totals[label] - left[label]) - added)
                 left[label] += added
                 left_weight += added
-                previous = value
+                previous = at
     return best, best_threshold, max(best_purity - squares / weight, 0.0)
