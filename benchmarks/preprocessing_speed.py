@@ -33,10 +33,14 @@ def rows(features, samples):
     cohort = simulate_counts(samples, features, batches=8, depth=500 * features)
     counts = np.ascontiguousarray(cohort.counts, dtype=float)
     groups, batch = (cohort.samples[column].to_numpy(str) for column in ("group", "batch"))
-    repeats = 3 if counts.size < 5e6 else 1
+
+    def best(run):
+        # A quick call's first run mostly measures the system handing over fresh memory.
+        first = time_call(run)
+        return min(first, time_call(run, 2)) if first < 3 else first
 
     def row(name, ours, theirs=None):
-        seconds, in_r = time_call(ours, repeats), theirs and time_call(theirs, repeats)
+        seconds, in_r = best(ours), theirs and best(theirs)
         return f"{features:,} x {samples:,}", name, seconds, in_r, in_r and in_r / seconds
 
     in_r = call("base::identity", counts.T)

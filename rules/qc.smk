@@ -15,7 +15,7 @@ rule assess_samples:
         "../envs/exmark.yaml"
     threads: 1
     resources:
-        mem_mb=memory(400, 4),
+        mem_mb=memory(400, 10),
         runtime=minutes(5, 5),
     params:
         settings=lambda _: job_settings(

@@ -11,7 +11,7 @@ from benchmarks.everything import calls, workflows
 from benchmarks.everything.sizes import SIZES, Costs, growth, print_costs
 from benchmarks.measure import ROOT, print_table
 
-PARTS = ("start-up", "reads", "matrix", "workflow-methods", "kits", "methods", "peers")
+PARTS = ("start-up", "real", "widest", "reads", "matrix", "workflow-methods", "kits", "methods", "peers")
 PEERS = ("reads_to_matrices", "selection_speed", "preprocessing_speed", "selector_speed")
 NOTICEABLE_SECONDS = 0.5
 
@@ -37,6 +37,10 @@ def main() -> None:
         scratch = Path(folder)
         if "start-up" in args.parts:
             workflows.start_up(scratch)
+        if "real" in args.parts:
+            workflows.real_cohort(scratch)
+        if "widest" in args.parts:
+            workflows.widest_cohort(scratch, seed)
         # Commands come first: a child process starts with this one's peak memory.
         parts = {
             "reads": lambda: print_costs("From reads", sizes, workflows.from_reads(scratch, sizes, seed)),

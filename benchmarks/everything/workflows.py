@@ -22,7 +22,7 @@ LIBRARIES = 2
 
 def write_matrix(folder: Path, samples: int, features: int, seed: int) -> None:
     # In a child, since a process starts with its parent's peak memory.
-    call = f"simulate_counts({samples}, {features}, effect=1, seed={seed}).write(Path(sys.argv[1]))"
+    call = f"simulate_counts({samples}, {features}, effect=1, depth={500 * features}, seed={seed}).write(Path(sys.argv[1]))"
     imports = "import sys; from pathlib import Path; from exmark.simulation.counts import simulate_counts"
     run_command([sys.executable, "-c", f"{imports}; {call}", folder])
 
@@ -87,7 +87,7 @@ def methods_through_snakemake(scratch: Path, size: str, seed: int) -> Iterator[t
     run_snakemake(folder, base, "matrices")
     for key, names in (("normalization", [*NORMALIZERS, "auto"]), ("batch_removal", [*BATCH_REMOVERS, "auto"])):
         for name in names:
-            method = {"method": name, "features": ["sim-miR-1"]} if name == "cpm_without" else name
+            method = {"method": name, "classes": [], "features": ["sim-miR-1"]} if name == "cpm_without" else name
             yield f"{key} {name}", {size: run_snakemake(folder, base | {key: method}, "results/cancer/model.json")}
     for name in SELECTORS:
         config = base | {"selection": {"selectors": name}}
@@ -115,5 +115,22 @@ def start_up(scratch: Path) -> None:
         "Dry run, 1,000 libraries": dry_run,
         "The same, with the SLURM profile": [*dry_run, "--profile", ROOT / "workflow/profiles/slurm"],
     }
-    costs = ((name, run_command(command, folder)) for name, command in commands.items())
-    print_table(["Start-up", "Seconds", "MB"], ([name, cost.seconds, cost.peak_mb] for name, cost in costs))
+    print_table(["Start-up", "Seconds"], ([name, run_command(line, folder).seconds] for name, line in commands.items()))
+
+
+def real_cohort(scratch: Path) -> None:
+    """GSE71008, colorectal cancer against healthy: the default, and the published recipe."""
+    cohort = DATA / "cohorts/gse71008"
+    config = {"samples": str(cohort / "samples.tsv"), "counts": str(cohort / "mirna_and_peaks.tsv.gz")}
+    config["contrasts"] = {"crc": {"case": "CRC", "control": "healthy"}}
+    runs = {"default": config, "exseek": config | {"selection": {"preset": "exseek"}}}
+    costs = ((name, run_snakemake(scratch / name, given)) for name, given in runs.items())
+    print_table(["GSE71008, whole run", "Seconds", "MB"], ([name, cost.seconds, cost.peak_mb] for name, cost in costs))
+
+
+def widest_cohort(scratch: Path, seed: int) -> None:
+    write_matrix(scratch / "widest", 1000, 50_000, seed)
+    costs = {"`snakemake`": run_snakemake(scratch / "widest", MATRIX), **stage_costs(scratch / "widest/results")}
+    print_table(
+        ["1,000 x 50,000", "Seconds", "MB"], ([name, cost.seconds, cost.peak_mb] for name, cost in costs.items())
+    )

@@ -16,6 +16,8 @@ from exmark.jobs.fingerprint import fingerprint
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 EXAMPLE_REFERENCE = Path("example/reference")
+# On a cluster node, two Snakemake processes run beside the job and count towards its memory.
+SNAKEMAKE_MB = 400
 Resource = Callable[[Any, Any, int], int]
 
 
@@ -66,11 +68,13 @@ class Plan:
         return fingerprint(self.workflow_folder / "scripts" / script, stamped, settings)
 
 
+def _doubled_on_retry(base: float, per_input_mb: float) -> Resource:
+    return lambda wildcards, input, attempt: math.ceil((base + per_input_mb * input.size_mb) * 2 ** (attempt - 1))
+
+
 def memory(base_mb: float, per_input_mb: float = 0) -> Resource:
-    """Megabytes for a job, doubled on each retry."""
-    return lambda wildcards, input, attempt: math.ceil((base_mb + per_input_mb * input.size_mb) * 2 ** (attempt - 1))
+    return _doubled_on_retry(SNAKEMAKE_MB + base_mb, per_input_mb)
 
 
 def minutes(base: float, per_input_gb: float = 0) -> Resource:
-    """Run time for a job, doubled on each retry."""
-    return memory(base, per_input_gb / 1024)
+    return _doubled_on_retry(base, per_input_gb / 1024)
