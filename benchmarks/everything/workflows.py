@@ -22,9 +22,9 @@ LIBRARIES = 2
 
 def write_matrix(folder: Path, samples: int, features: int, seed: int) -> None:
     # In a child, since a process starts with its parent's peak memory.
-    call = f"simulate_counts({samples}, {features}, effect=1, depth={500 * features}, seed={seed}).write(Path(sys.argv[1]))"
+    call = f"simulate_counts({samples}, {features}, effect=1, depth={500 * features}, seed={seed})"
     imports = "import sys; from pathlib import Path; from exmark.simulation.counts import simulate_counts"
-    run_command([sys.executable, "-c", f"{imports}; {call}", folder])
+    run_command([sys.executable, "-c", f"{imports}; {call}.write(Path(sys.argv[1]))", folder])
 
 
 def stage_costs(output: Path) -> dict[str, Cost]:
