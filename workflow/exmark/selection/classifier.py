@@ -14,8 +14,8 @@ from exmark.config.selection import DEFAULT_CLASSIFIER
 from exmark.methods import SELECTORS, build
 from exmark.selection.base import Floats, Problem, new_values, training_problem
 from exmark.selection.bounding import center_and_spread, softly_limited
-from exmark.selection.families.sharing import every_row
 from exmark.selection.scoring import log_probabilities
+from exmark.selection.sharing import every_row
 from exmark.selection.stored_forest import forest_chances, grow_nodes
 
 # Markers were picked for fitting these very samples, so their weights are shrunk far more than tuning would suggest.

@@ -17,7 +17,7 @@ from sklearn.utils._param_validation import Interval
 
 from exmark.selection.base import Floats, Indices, Problem, Resample, top
 from exmark.selection.bounding import bounded, standardized
-from exmark.selection.families.sharing import Constraints, SharingRanker, multiplicities, whole_number
+from exmark.selection.sharing import Constraints, SharingRanker, multiplicities, whole_number
 from exmark.selection.splits import subject_codes
 
 Singles = NDArray[np.float32]

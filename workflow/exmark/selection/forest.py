@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from exmark.selection.base import Floats, Indices, Problem
-from exmark.selection.families.sharing import Constraints, whole_number
+from exmark.selection.sharing import Constraints, whole_number
 from exmark.selection.tuning import Path, TunedRanker
 
 Places = NDArray[np.int32]

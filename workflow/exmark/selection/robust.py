@@ -21,8 +21,8 @@ from exmark.methods import SELECTORS, build
 from exmark.selection.base import Indices, Problem, Ranker, RelatedTask, encode_target, new_values, training_problem
 from exmark.selection.consensus import Consensus, tally
 from exmark.selection.decoys import against_decoys
-from exmark.selection.families.sharing import Constraints, whole_number
 from exmark.selection.redundancy import stand_ins
+from exmark.selection.sharing import Constraints, whole_number
 from exmark.selection.sizing import smallest_good_size
 
 

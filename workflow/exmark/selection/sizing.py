@@ -9,8 +9,8 @@ from exmark.selection.base import Floats, Indices, Problem
 from exmark.selection.bounding import standardized
 from exmark.selection.classifier import PanelClassifier
 from exmark.selection.consensus import Consensus
-from exmark.selection.families.sharing import related_to
 from exmark.selection.scoring import roc_auc
+from exmark.selection.sharing import related_to
 from exmark.selection.splits import stratified_folds
 
 FOLDS = 5

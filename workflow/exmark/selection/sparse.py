@@ -14,8 +14,8 @@ from numba import njit
 from sklearn.utils._param_validation import Interval
 
 from exmark.selection.base import Floats, Indices, Problem
-from exmark.selection.families.sharing import Constraints
 from exmark.selection.scoring import one_against_rest
+from exmark.selection.sharing import Constraints
 from exmark.selection.tuning import LinearPath, TunedRanker
 
 # On the gradient, relative to the penalty.

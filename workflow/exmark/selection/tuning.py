@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from exmark.selection.base import Floats, Indices, Problem, Resample, top
-from exmark.selection.families.sharing import Constraints, SharingRanker, whole_number
 from exmark.selection.scoring import SCORERS
+from exmark.selection.sharing import Constraints, SharingRanker, whole_number
 from exmark.selection.splits import Fold, stratified_folds
 
 MOST_GRID_VALUES = 100

@@ -8,7 +8,7 @@ from numba import njit
 from scipy.stats import rankdata
 
 from exmark.selection.base import Floats, Indices, Problem, Resample
-from exmark.selection.families.sharing import ScoringRanker, multiplicities
+from exmark.selection.sharing import ScoringRanker, multiplicities
 
 RESAMPLES_AT_ONCE = 128
 

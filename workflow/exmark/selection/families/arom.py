@@ -16,7 +16,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from exmark.selection.base import Floats, Indices, Problem, RelatedTask, Resample, top
 from exmark.selection.families.hinge import solve_hinge
 from exmark.selection.families.moments import Moments, fisher_scores
-from exmark.selection.families.sharing import Constraints, SharingRanker, multiplicities, related_to, whole_number
+from exmark.selection.sharing import Constraints, SharingRanker, multiplicities, related_to, whole_number
 
 ELIMINATED_BELOW = 1e-10
 ENOUGH_SURVIVORS = 10

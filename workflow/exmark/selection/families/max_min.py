@@ -17,7 +17,7 @@ from sklearn.manifold import MDS
 from exmark.selection.base import Floats, Indices, Problem, Resample, top
 from exmark.selection.families.moments import fisher_scores
 from exmark.selection.families.scores import ChiSquare, Fisher, Laplacian
-from exmark.selection.families.sharing import Constraints, SharingRanker, whole_number
+from exmark.selection.sharing import Constraints, SharingRanker, whole_number
 
 MOST_SCREENED = 1000
 

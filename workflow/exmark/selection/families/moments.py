@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from exmark.selection.base import Floats, Problem, Resample
-from exmark.selection.families.sharing import every_row, multiplicities
+from exmark.selection.sharing import every_row, multiplicities
 
 # A sum of squares this small, relative to the sum it was subtracted from, is rounding error.
 ROUNDING = 1e-12

@@ -15,7 +15,7 @@ from sklearn.utils._param_validation import StrOptions
 
 from exmark.selection.base import Floats, Indices, Problem, Resample
 from exmark.selection.families.moments import ROUNDING, Moments
-from exmark.selection.families.sharing import Constraints, SharingRanker
+from exmark.selection.sharing import Constraints, SharingRanker
 
 # The least redundancy that a quotient divides by, as in mrmr-selection.
 FLOOR = 0.001

@@ -17,7 +17,7 @@ from sklearn.utils._param_validation import Interval
 
 from exmark.selection.base import Floats, Problem, Resample
 from exmark.selection.families.differences import Differences, nearest
-from exmark.selection.families.sharing import Constraints, ScoringRanker, whole_number
+from exmark.selection.sharing import Constraints, ScoringRanker, whole_number
 
 Mask = NDArray[np.bool_]
 

@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import Interval
 from exmark.selection.base import Floats, Indices, Problem, Resample, top
 from exmark.selection.families.differences import Differences, nearest
 from exmark.selection.families.moments import Moments, fisher_scores
-from exmark.selection.families.sharing import Constraints, ScoringRanker, whole_number
+from exmark.selection.sharing import Constraints, ScoringRanker, whole_number
 
 
 class Fisher(ScoringRanker):

@@ -16,7 +16,7 @@ from exmark.selection.base import Floats, Indices, Problem, Resample, top
 from exmark.selection.families.gibbs import Hyperprior
 from exmark.selection.families.moments import fisher_scores
 from exmark.selection.families.posterior import Posterior, convergence, sample_posterior
-from exmark.selection.families.sharing import Constraints, SharingRanker, every_row, related_to, whole_number
+from exmark.selection.sharing import Constraints, SharingRanker, every_row, related_to, whole_number
 
 MOST_SCREENED = 1000
 MOST_SWEEPS = 10_000
