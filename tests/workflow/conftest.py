@@ -26,7 +26,7 @@ def tables():
     def tables(output):
         """Every result that is a function of the inputs alone, by its path under `output`."""
         files = {str(path.relative_to(output)): path for path in output.rglob("*") if path.is_file()}
-        apart = re.compile(r"(work|logs|provenance)/")
+        apart = re.compile(r"(work|logs|provenance|replaced)/")
         return {name: path.read_bytes() for name, path in files.items() if not apart.match(name)}
 
     return tables

@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import zipfile
 from collections import Counter
 from pathlib import Path
 
@@ -147,8 +148,20 @@ def test_a_failed_run_leaves_no_old_result_and_no_partial_one(cohort, run_workfl
 def test_a_removed_contrast_goes_and_the_users_own_file_stays(cohort, run_workflow):
     folder, config = cohort
     (folder / OUTPUT / "cancer" / "my notes.txt").write_text("mine")
+    model = (folder / OUTPUT / "cancer" / "model.json").read_bytes()
     run_workflow(folder, config | {"contrasts": {}})
     assert [path.name for path in (folder / OUTPUT / "cancer").iterdir()] == ["my notes.txt"]
+    (archive,) = map(zipfile.ZipFile, (folder / OUTPUT / "replaced").iterdir())
+    assert archive.read("cancer/model.json") == model
+    assert b"cancer" in archive.read("provenance/config.yaml")
+
+
+@pytest.mark.parametrize("flags", [["--touch", "--forceall"], ["--forcerun", "all", "--allowed-rules", "all"]])
+def test_snakemakes_own_flags_lose_no_result(cohort, run_workflow, tables, flags):
+    folder, config = cohort
+    before = tables(folder / OUTPUT)
+    run_workflow(folder, config, *flags)
+    assert tables(folder / OUTPUT) == before
 
 
 def test_a_result_used_as_input_is_not_overwritten(cohort, run_workflow):

@@ -17,7 +17,7 @@ from exmark.config.tables import SheetColumns
 # Folders under `output` that a contrast's folder must not collide with.
 OWN_FOLDERS = (
     *("figures", "logs", "mapping", "matrices", "normalization", "prediction", "provenance", "qc", "tracks", "work"),
-    "report.html",
+    *("replaced", "report.html"),
 )
 
 

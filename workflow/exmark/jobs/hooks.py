@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from exmark.errors import MESSAGE_PREFIX
+from exmark.errors import MESSAGE_PREFIX, UserError, exit_with
 from exmark.jobs.ledger import PlannedJob, clear_outdated
 
 DEFAULT_JOBS_PER_SECOND = 100
@@ -22,8 +22,14 @@ def start_run(output: Path, workflow: Any) -> None:
     limit = workflow.scheduling_settings.max_jobs_per_timespan
     if workflow.local_exec and limit and limit.max_jobs / limit.timespan >= DEFAULT_JOBS_PER_SECOND:
         workflow.scheduler.job_rate_limiter = None
-    dag = workflow.dag
-    clear_outdated(output, _planned_jobs(dag), whole_workflow=any(job.name == "all" for job in dag.jobs))
+    if workflow.touch:  # `--touch` says that the results stand.
+        return
+    # With `--allowed-rules`, the other rules' results are absent from the plan but are still wanted.
+    whole = any(job.name == "all" for job in workflow.dag.jobs) and not workflow.dag_settings.allowed_rules
+    try:
+        clear_outdated(output, _planned_jobs(workflow.dag), whole_workflow=whole)
+    except OSError as error:
+        exit_with(UserError(f"Results cannot be written to {output}: {error.strerror}."))
 
 
 def repeat_user_errors(dag: Any) -> None:

@@ -9,12 +9,15 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from graphlib import TopologicalSorter
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from exmark.staging import draft_of, remove, staged
 
 LEDGER = Path("work/ledger.json")
+ARCHIVES = Path("replaced")
 Entry = dict[str, list[str]]
 
 
@@ -50,6 +53,23 @@ def _with_descendants(outdated: set[str], entries: list[Entry]) -> set[str]:
     return outdated
 
 
+def _archive_models(folder: Path, outdated: set[str], entries: list[Entry]) -> None:
+    """A lab may have built on a locked model, and its inputs may be gone, so it is packed away and never just lost."""
+    models = [Path(name) for name in outdated if Path(name).name == "model.json" and (folder / name).is_file()]
+    if not models:
+        return
+    kept = {Path("provenance"), *(model.parent for model in models)}
+    names = sorted(name for entry in entries for name in entry["outputs"] if Path(name).parent in kept)
+    written = datetime.fromtimestamp(max((folder / model).stat().st_mtime for model in models))
+    with (
+        staged({"archive": folder / ARCHIVES / f"{written:%Y-%m-%d_%H-%M-%S.%f}.zip"}) as draft,
+        ZipFile(draft["archive"], "w", ZIP_DEFLATED) as archive,
+    ):
+        for name in names:
+            if (folder / name).is_file():
+                archive.write(folder / name, name)
+
+
 def clear_outdated(folder: Path, jobs: list[PlannedJob], *, whole_workflow: bool) -> None:
     """Remove what `jobs` will rewrite and all that was made from it; for a whole run, also what they no longer make."""
     planned = [
@@ -63,7 +83,9 @@ def clear_outdated(folder: Path, jobs: list[PlannedJob], *, whole_workflow: bool
         outdated.update(name for entry in unplanned for name in entry["outputs"])
     else:
         outdated = _with_descendants(outdated, unplanned)
-    for name in _within(folder, (folder / name for name in outdated)):
+    outdated = set(_within(folder, (folder / name for name in outdated)))
+    _archive_models(folder, outdated, earlier)
+    for name in outdated:
         remove(folder / name)
         remove(draft_of(folder / name))
         for parent in Path(name).parents[:-1]:
