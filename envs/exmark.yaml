@@ -1,7 +1,7 @@
-# The libraries of every rule that needs no outside program. Used only with `--sdm conda`.
+# For rules that need no outside program; libraries come from the environment that started the run. Only with `--sdm conda`.
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python>=3.11
+  - python=3.11
   - pip
   - pip:
       - snakemake>=9.27

@@ -1,7 +1,7 @@
 # R with edgeR, DESeq2, limma and sva, for `differential` and `export: combat_seq`. Used only with `--sdm conda`.
 channels: [conda-forge, bioconda, nodefaults]
 dependencies:
-  - python>=3.11
+  - python=3.11
   - r-base>=4.4
   - rpy2>=3.6
   - bioconductor-deseq2
