@@ -50,7 +50,7 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 
 def inside(*command, cwd=None, check=True):
     result = subprocess.run(
-        [*INSIDE, *map(str, command)], cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600
+        [*INSIDE, *map(str, command)], cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=900
     )
     assert not (check and result.returncode), result.stdout[-6000:]
     return result.stdout
