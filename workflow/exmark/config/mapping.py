@@ -1,14 +1,12 @@
 """Matching, mapping order, counting and peaks."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from exmark.config.section import Label, Labels, Section
+from exmark.config.section import HomePath, Label, Labels, Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
-HomePath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 # The settings that decide a library's hits. Changing any other does not match the libraries again.
 MATCHING_KEYS = {"mismatches", "untemplated", "max_places"}

@@ -10,7 +10,7 @@ from exmark.config.mapping import CountingSettings, MappingSettings, PeakSetting
 from exmark.config.preprocessing import DifferentialSettings, PreprocessingSettings
 from exmark.config.qc import QcSettings
 from exmark.config.reads import ReadsSettings
-from exmark.config.section import AsTyped, Label, Labels, Section
+from exmark.config.section import AsTyped, HomePath, Label, Labels, Section
 from exmark.config.selection import SelectionSettings
 from exmark.config.tables import SheetColumns
 
@@ -30,7 +30,7 @@ def _usable_as_folder(name: str) -> str:
 
 
 ContrastName = Annotated[Label, AfterValidator(_usable_as_folder)]
-UserPath = Annotated[Path, AsTyped, AfterValidator(Path.expanduser)]
+UserPath = Annotated[HomePath, AsTyped]
 
 
 class PredictSettings(Section):

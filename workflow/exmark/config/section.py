@@ -1,9 +1,10 @@
 """Building blocks of the config schema."""
 
 from datetime import date
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from exmark.errors import nearest_hint
 
@@ -31,6 +32,7 @@ def _one_or_many(given: Any) -> Any:
 
 OneOrMany = BeforeValidator(_one_or_many)
 AsTyped = BeforeValidator(_label_as_text)
+HomePath = Annotated[Path, AfterValidator(Path.expanduser)]
 Label = Annotated[str, AsTyped]
 Labels = Annotated[tuple[Label, ...], OneOrMany]
 

@@ -1,11 +1,10 @@
 """Resampled selection: who votes, how the votes become a panel, and the classifier refitted on it."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from exmark.config.section import Labels, Method, OneOrMany, Section, one_of
+from exmark.config.section import HomePath, Labels, Method, OneOrMany, Section, one_of
 from exmark.methods import SELECTORS
 
 DEFAULT_SELECTOR = "distilled"
@@ -18,7 +17,6 @@ TUNED_MODELS = ("logistic", "lasso", "elastic_net", "linear_svm", "random_forest
 SET_ELSEWHERE = {"size": "selection.size", "random_state": "seed", "prior": "selection.prior.markers"}
 
 Resampling = Literal["jackknife", "shuffle_split", "bootstrap"]
-InputFile = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 def applied_fdr(fdr: float | Literal["auto"] | None, selectors: list[str]) -> float | None:
@@ -28,8 +26,8 @@ def applied_fdr(fdr: float | Literal["auto"] | None, selectors: list[str]) -> fl
 
 
 class PriorCohort(Section):
-    counts: InputFile = Field(description="The earlier cohort's count matrix. Features are matched by name.")
-    samples: InputFile = Field(description="Its sample sheet.")
+    counts: HomePath = Field(description="The earlier cohort's count matrix. Features are matched by name.")
+    samples: HomePath = Field(description="Its sample sheet.")
     case: Labels = Field(min_length=1, description="Its case group, or a list of groups to pool.")
     control: Labels = Field(min_length=1, description="Its control group, or a list of groups to pool.")
 

@@ -44,7 +44,7 @@ def lock_model(
         "markers": [],
     }
     if pipeline is not None and len(pipeline["select"].panel_):
-        steps = dict(plain_steps(pipeline))
+        steps = plain_steps(pipeline)
         counts = steps["filter"].transform(training_counts)
         logs = steps["log"].transform(steps["normalize"].transform(counts))
         markers = list(counts.columns[steps["select"].panel_])

@@ -14,6 +14,8 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
+from exmark.preprocessing.batch import is_continuous
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
@@ -62,8 +64,7 @@ class Problem:
 
 
 def encode_target(y: NDArray[Any]) -> NDArray[Any]:
-    classes, codes = np.unique(y, return_inverse=True)
-    return y if y.dtype.kind == "f" and len(classes) > 2 else codes
+    return y if is_continuous(y) else np.unique(y, return_inverse=True)[1]
 
 
 def top(scores: Floats, size: int) -> Indices:
