@@ -15,6 +15,11 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.measure import DATA, print_table
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.columns import covariate_column
+from exmark.cohort.tables.features import describe_feature
+from exmark.cohort.tables.matrix import read_counts
+from exmark.cohort.tables.sheet import Sample, read_sheet
 from exmark.config.schema import Config
 from exmark.evaluation.confounding import variables_of
 from exmark.evaluation.design import Design
@@ -26,11 +31,6 @@ from exmark.evaluation.study import Study
 from exmark.qc.samples import assess_samples
 from exmark.simulation.counts import simulate_counts
 from exmark.simulation.design import CASE, CONTROL, Donor
-from exmark.tables.cohort import Cohort
-from exmark.tables.columns import covariate_column
-from exmark.tables.features import describe_feature
-from exmark.tables.matrix import read_counts
-from exmark.tables.sheet import Sample, read_sheet
 
 FEATURES, UNSEEN = 300, 600
 

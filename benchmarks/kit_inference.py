@@ -10,11 +10,11 @@ from pathlib import Path
 
 from benchmarks.kit_reads import READS, as_read, random_bases, with_errors, write_fastq
 from benchmarks.measure import DATA, print_table
-from exmark.config.kits import Layout
-from exmark.config.reads import ReadsSettings
-from exmark.reads.inference.choice import Choice, Chooser
-from exmark.reads.library import trim_library
-from exmark.reference.folder import class_files
+from exmark.assays.small_rna.reads.inference.choice import Choice, Chooser
+from exmark.assays.small_rna.reads.kits import Layout
+from exmark.assays.small_rna.reads.library import trim_library
+from exmark.assays.small_rna.reads.settings import ReadsSettings
+from exmark.assays.small_rna.reference.folder import class_files
 
 SOURCES = (
     "plasma_truseq/RNA014937_S1_R1.fastq.gz",

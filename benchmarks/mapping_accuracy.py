@@ -18,16 +18,16 @@ from benchmarks.mapping_truth import (
     write_reference,
 )
 from benchmarks.measure import DATA, print_table
-from exmark.config.mapping import MappingSettings
-from exmark.mapping.hits import Evidence, first_classes
-from exmark.mapping.library import match_library
-from exmark.mapping.order import best_order
-from exmark.mapping.order_choice import OrderChoice
-from exmark.reads.inserts import Inserts
-from exmark.reference.fasta import read_fasta
-from exmark.reference.folder import class_files
-from exmark.reference.index import Index
-from exmark.reference.index_build import build_index
+from exmark.assays.small_rna.mapping.hits import Evidence, first_classes
+from exmark.assays.small_rna.mapping.library import match_library
+from exmark.assays.small_rna.mapping.order import best_order
+from exmark.assays.small_rna.mapping.order_choice import OrderChoice
+from exmark.assays.small_rna.reads.inserts import Inserts
+from exmark.assays.small_rna.reference.fasta import read_fasta
+from exmark.assays.small_rna.reference.folder import class_files
+from exmark.assays.small_rna.reference.index import Index
+from exmark.assays.small_rna.reference.index_build import build_index
+from exmark.assays.small_rna.settings import MappingSettings
 
 Interval = tuple[str, int, int]
 

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exmark.config.mapping import CountingSettings, MappingSettings, PeakSettings
-from exmark.counting.definition import Definition
-from exmark.counting.learning import define_features
-from exmark.counting.matrices import mapped_cohort, write_matrices
-from exmark.mapping.library import match_library
-from exmark.mapping.placed import Library
-from exmark.reads.inserts import Inserts
-from exmark.reference.index import Index
-from exmark.reference.names import gene_name
+from exmark.assays.small_rna.counting.definition import Definition
+from exmark.assays.small_rna.counting.learning import define_features
+from exmark.assays.small_rna.counting.matrices import mapped_cohort, write_matrices
+from exmark.assays.small_rna.mapping.library import match_library
+from exmark.assays.small_rna.mapping.placed import Library
+from exmark.assays.small_rna.reads.inserts import Inserts
+from exmark.assays.small_rna.reference.index import Index
+from exmark.assays.small_rna.reference.names import gene_name
+from exmark.assays.small_rna.settings import CountingSettings, MappingSettings, PeakSettings
 
 ERROR_RATE = 0.002
 OUTPUTS = "definition orders overlaps class_ranges coverage full_length peaks combined isomirs features bed fates"

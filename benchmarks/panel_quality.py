@@ -21,16 +21,16 @@ from sklearn.pipeline import Pipeline
 
 from benchmarks.measure import DATA, print_table
 from exmark import RobustSelector
-from exmark.config.preprocessing import PreprocessingSettings
-from exmark.config.selection import SelectionSettings
 from exmark.evaluation.stability import nogueira
 from exmark.preprocessing.scaling import Scaler
+from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.preprocessing.steps import preprocessing_steps
 from exmark.selection.classifier import PanelClassifier
+from exmark.selection.methods.wilcoxon import Wilcoxon
 from exmark.selection.scoring import roc_auc
+from exmark.selection.settings import SelectionSettings
 from exmark.selection.splits import stratified_folds
 from exmark.selection.steps import selection_steps
-from exmark.selection.wilcoxon import Wilcoxon
 from exmark.simulation.counts import simulate_counts
 
 FOLDS, REPEATS, SIZE = 5, 3, 10

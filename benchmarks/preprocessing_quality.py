@@ -13,12 +13,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import Pipeline
 
 from benchmarks.measure import DATA, print_table
-from exmark.config.preprocessing import PreprocessingSettings
-from exmark.config.selection import SelectionSettings
 from exmark.evaluation.pipeline import Recipe, scores_of
 from exmark.evaluation.study import Study
 from exmark.preprocessing.ruv import RuvS
+from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.preprocessing.steps import preprocessing_steps
+from exmark.selection.settings import SelectionSettings
 from exmark.selection.splits import stratified_folds
 from exmark.simulation.counts import simulate_counts
 from exmark.simulation.design import Donor

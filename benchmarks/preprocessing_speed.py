@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import print_table, time_call
-from exmark.config.preprocessing import PreprocessingSettings
-from exmark.differential.r_bridge import call
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.sheet import Sample
+from exmark.markers.differential.r_bridge import call
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS, build
 from exmark.preprocessing.comparison import compare_methods
+from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.simulation.counts import simulate_counts
-from exmark.tables.cohort import Cohort
-from exmark.tables.sheet import Sample
 
 EDGER_NAMES = {"tmm": "TMM", "rle": "RLE", "upper_quartile": "upperquartile"}
 R_REMOVERS = {"combat": "sva::ComBat", "limma": "limma::removeBatchEffect"}

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import DATA, print_table
-from exmark.config.qc import QcSettings
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.sources import cohort_from_counts
+from exmark.cohort.tables.sheet import read_sheet
 from exmark.qc.libraries import lane_difference
 from exmark.qc.samples import assess_samples
+from exmark.qc.settings import QcSettings
 from exmark.qc.verdicts import LANES_DIFFER
-from exmark.tables.cohort import Cohort
-from exmark.tables.cohort_sources import cohort_from_counts
-from exmark.tables.sheet import read_sheet
 
 TRIALS = 20
 LANE_READS = 200_000

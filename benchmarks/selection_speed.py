@@ -24,8 +24,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import print_table, time_call
 from benchmarks.panel_quality import TASKS
 from exmark import RobustSelector
-from exmark.config.preprocessing import PreprocessingSettings
 from exmark.methods import SELECTORS, build
+from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.preprocessing.steps import preprocessing_steps
 from exmark.selection.base import Problem, top
 from exmark.selection.splits import draw_resamples, stratified_folds

@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import print_table
 from benchmarks.panel_quality import SIZE, TASKS, Method, Split, compare
-from exmark.config.selection import SelectionSettings
 from exmark.methods import SELECTORS
 from exmark.selection.classifier import PanelClassifier
-from exmark.selection.families.pca import PrincipalComponents
+from exmark.selection.methods.pca import PrincipalComponents
+from exmark.selection.settings import SelectionSettings
 
 MRMR_VARIANTS = {f"mrmr_{name}": {"method": "mrmr", "criterion": name} for name in ("fcd", "mid", "miq")}
 NAMES = [*SELECTORS, *MRMR_VARIANTS, "pca"]

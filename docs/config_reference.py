@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from exmark.config.loading import sections_in
 from exmark.config.schema import Config
-from exmark.config.section import Method
+from exmark.section import Method
 
 INTRODUCTION = """\
 # Config reference

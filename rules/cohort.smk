@@ -1,6 +1,6 @@
 # The counts that every later stage reads: the user's matrix, or the one that counting made.
 
-from exmark.checks.tables import takes_normalized
+from exmark.cohort.checks import takes_normalized
 
 if CONFIG.counts:
     COHORT_FILES = {"counts": CONFIG.counts}

@@ -11,20 +11,19 @@ atexit.register(gc.freeze)
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
-from exmark.checks.everything import check_everything
+from exmark.runner.checks import check_everything
 from exmark.config.loading import parse_config
-from exmark.jobs.hooks import repeat_user_errors, start_run
-from exmark.jobs.planning import (
+from exmark.runner.hooks import repeat_user_errors, start_run
+from exmark.runner.planning import (
     Plan,
     any_of,
     default_config,
-    is_example,
     library_key,
     memory,
     minutes,
     user_errors_end_the_run,
 )
-from exmark.tables.sheet import read_sheet
+from exmark.cohort.tables.sheet import read_sheet
 
 min_version("9.27")
 
@@ -43,10 +42,10 @@ with user_errors_end_the_run():
         check_everything(
             CONFIG, SHEET, with_conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
         )
-    IS_EXAMPLE = is_example(CONFIG)
+    IS_EXAMPLE = CONFIG.is_example
     REFERENCE_FILES = {}
     if CONFIG.reference and not IS_EXAMPLE:
-        from exmark.reference.folder import class_files
+        from exmark.assays.small_rna.reference.folder import class_files
 
         REFERENCE_FILES = class_files(CONFIG.reference)
 

@@ -2,7 +2,7 @@
 
 from exmark.evaluation.chunks import plan_chunks
 from exmark.evaluation.design import Design
-from exmark.tables.columns import covariate_column
+from exmark.cohort.tables.columns import covariate_column
 
 with user_errors_end_the_run():
     DESIGNS = {

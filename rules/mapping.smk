@@ -1,7 +1,7 @@
 # Each library's distinct inserts, matched once against every RNA class and, if there is one, the genome.
 
-from exmark.config.mapping import GENOME_KEYS, MATCHING_KEYS
-from exmark.reference.folder import genome_files
+from exmark.assays.small_rna.settings import GENOME_KEYS, MATCHING_KEYS
+from exmark.assays.small_rna.reference.folder import genome_files
 
 DEFINITION = out("work/feature_definition.json")
 # With a locked model, reads are matched as they were in training.

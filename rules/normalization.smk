@@ -1,6 +1,6 @@
 # Normalisation of the whole cohort, to look at and to export. Models fit their own, inside each fold.
 
-from exmark.tables.sheet import Sample
+from exmark.cohort.tables.sheet import Sample
 
 COHORT_DESIGN = {
     "preprocessing": CONFIG.preprocessing,

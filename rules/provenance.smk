@@ -1,7 +1,7 @@
 # The record of what made the results.
 
-from exmark.checks.paths import input_files
-from exmark.jobs.provenance import versions
+from exmark.runner.paths import input_files
+from exmark.runner.provenance import versions
 
 USER_FILES = [*input_files(CONFIG), *REFERENCE_FILES.values()]
 

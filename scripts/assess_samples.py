@@ -1,11 +1,11 @@
-from exmark.jobs.running import job
-from exmark.config.qc import QcSettings
+from exmark.runner.running import job
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.results import read_result
+from exmark.cohort.tables.writing import write_frame
 from exmark.qc.libraries import read_lengths, read_summaries
 from exmark.qc.multiqc import write_multiqc
 from exmark.qc.samples import assess_samples
-from exmark.tables.cohort import Cohort
-from exmark.tables.results import read_result
-from exmark.tables.writing import write_frame
+from exmark.qc.settings import QcSettings
 
 with job(snakemake) as task:
     summaries = read_summaries(task.input.summaries)

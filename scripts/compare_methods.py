@@ -1,8 +1,8 @@
-from exmark.jobs.running import job
-from exmark.config.preprocessing import PreprocessingSettings
+from exmark.runner.running import job
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.writing import write_frame
 from exmark.preprocessing.comparison import compare_methods, passing
-from exmark.tables.cohort import Cohort
-from exmark.tables.writing import write_frame
+from exmark.preprocessing.settings import PreprocessingSettings
 
 with job(snakemake) as task:
     comparison = compare_methods(

@@ -1,10 +1,10 @@
 import json
 from pathlib import Path
 
-from exmark.jobs.running import job
-from exmark.config.evaluation import Contrast
+from exmark.runner.running import job
 from exmark.evaluation.design import Design
 from exmark.evaluation.results import conclude_from_files
+from exmark.evaluation.settings import Contrast
 from exmark.model.locking import lock_model
 
 with job(snakemake) as task:

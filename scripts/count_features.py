@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from exmark.jobs.running import job
-from exmark.counting.definition import Definition
-from exmark.counting.matrices import mapped_cohort, write_matrices
-from exmark.jobs.mapped_inputs import mapped_inputs
+from exmark.runner.running import job
+from exmark.assays.small_rna.counting.definition import Definition
+from exmark.assays.small_rna.counting.matrices import mapped_cohort, write_matrices
+from exmark.runner.mapped_inputs import mapped_inputs
 
 with job(snakemake) as task:
     definition = Definition.load(Path(task.input.definition))

@@ -1,7 +1,7 @@
-from exmark.jobs.running import job
-from exmark.config.mapping import CountingSettings, MappingSettings, PeakSettings
-from exmark.counting.learning import define_features
-from exmark.jobs.mapped_inputs import mapped_inputs
+from exmark.runner.running import job
+from exmark.assays.small_rna.counting.learning import define_features
+from exmark.assays.small_rna.settings import CountingSettings, MappingSettings, PeakSettings
+from exmark.runner.mapped_inputs import mapped_inputs
 
 with job(snakemake) as task:
     define_features(

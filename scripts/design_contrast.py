@@ -1,4 +1,4 @@
-from exmark.jobs.running import job
+from exmark.runner.running import job
 from exmark.evaluation.design import write_design
 
 with job(snakemake) as task:

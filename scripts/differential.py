@@ -1,9 +1,9 @@
-from exmark.jobs.running import job
-from exmark.config.preprocessing import PreprocessingSettings
-from exmark.differential.table import differential_table
+from exmark.runner.running import job
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.writing import write_frame
 from exmark.evaluation.design import Design
-from exmark.tables.cohort import Cohort
-from exmark.tables.writing import write_frame
+from exmark.markers.differential.table import differential_table
+from exmark.preprocessing.settings import PreprocessingSettings
 
 with job(snakemake) as task:
     table = differential_table(

@@ -1,9 +1,9 @@
-from exmark.jobs.running import job
-from exmark.config.preprocessing import PreprocessingSettings
-from exmark.differential.combat_seq import combat_seq_matrix
+from exmark.runner.running import job
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.writing import write_frame
+from exmark.markers.differential.combat_seq import combat_seq_matrix
 from exmark.preprocessing.comparison import passing
-from exmark.tables.cohort import Cohort
-from exmark.tables.writing import write_frame
+from exmark.preprocessing.settings import PreprocessingSettings
 
 with job(snakemake) as task:
     matrix = combat_seq_matrix(

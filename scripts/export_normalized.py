@@ -1,9 +1,9 @@
-from exmark.jobs.running import job
-from exmark.config.preprocessing import PreprocessingSettings
+from exmark.runner.running import job
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.writing import write_frame
 from exmark.preprocessing.comparison import passing
 from exmark.preprocessing.export import normalized_matrix
-from exmark.tables.cohort import Cohort
-from exmark.tables.writing import write_frame
+from exmark.preprocessing.settings import PreprocessingSettings
 
 with job(snakemake) as task:
     matrix = normalized_matrix(

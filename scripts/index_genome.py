@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from exmark.jobs.running import job
-from exmark.mapping.genome import index_genome
-from exmark.reference.index_cache import cache_folder
+from exmark.runner.running import job
+from exmark.assays.small_rna.mapping.genome import index_genome
+from exmark.assays.small_rna.reference.index_cache import cache_folder
 
 with job(snakemake) as task:
     cache = cache_folder(**task.settings["folders"])

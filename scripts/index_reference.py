@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from exmark.jobs.running import job
-from exmark.reference.index_cache import cache_folder, prepare_index
+from exmark.runner.running import job
+from exmark.assays.small_rna.reference.index_cache import cache_folder, prepare_index
 
 with job(snakemake) as task:
     files = {name: Path(path) for name, path in task.settings["classes"].items()}

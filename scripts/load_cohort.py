@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from exmark.jobs.running import job
-from exmark.tables.cohort_sources import cohort_from_counts, cohort_from_reads
+from exmark.runner.running import job
+from exmark.cohort.sources import cohort_from_counts, cohort_from_reads
 
 with job(snakemake) as task:
     counts, settings = Path(task.input.counts), task.settings

@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from exmark.jobs.running import job
-from exmark.counting.definition import matching_settings
-from exmark.mapping.genome import Genome, match_genome
-from exmark.mapping.hits import Hits
-from exmark.reads.inserts import Inserts
+from exmark.runner.running import job
+from exmark.assays.small_rna.counting.definition import matching_settings
+from exmark.assays.small_rna.mapping.genome import Genome, match_genome
+from exmark.assays.small_rna.mapping.hits import Hits
+from exmark.assays.small_rna.reads.inserts import Inserts
 
 with job(snakemake) as task:
     settings = matching_settings(task.settings["mapping"], task.input.frozen)

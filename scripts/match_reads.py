@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from exmark.jobs.running import job
-from exmark.counting.definition import matching_settings
-from exmark.mapping.library import match_library
-from exmark.reads.inserts import Inserts
-from exmark.reference.index_cache import open_index
+from exmark.runner.running import job
+from exmark.assays.small_rna.counting.definition import matching_settings
+from exmark.assays.small_rna.mapping.library import match_library
+from exmark.assays.small_rna.reads.inserts import Inserts
+from exmark.assays.small_rna.reference.index_cache import open_index
 
 with job(snakemake) as task:
     settings = matching_settings(task.settings["mapping"], task.input.frozen)

@@ -1,11 +1,11 @@
 from pathlib import Path
 
-from exmark.jobs.running import job
-from exmark.jobs.prediction import failed_library_notes, write_prediction
+from exmark.runner.running import job
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.results import read_result
+from exmark.cohort.tables.sheet import Sample
 from exmark.model.locked import LockedModel
-from exmark.tables.cohort import Cohort
-from exmark.tables.results import read_result
-from exmark.tables.sheet import Sample
+from exmark.runner.prediction import failed_library_notes, write_prediction
 
 with job(snakemake) as task:
     write_prediction(

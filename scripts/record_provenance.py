@@ -1,5 +1,5 @@
-from exmark.jobs.running import job
-from exmark.jobs.provenance import write_checksums, write_config, write_versions
+from exmark.runner.running import job
+from exmark.runner.provenance import write_checksums, write_config, write_versions
 
 with job(snakemake) as task:
     write_config(task.output["config"], task.settings["config"])

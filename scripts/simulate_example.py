@@ -1,4 +1,4 @@
-from exmark.jobs.running import job
+from exmark.runner.running import job
 from exmark.simulation.design import CLASSES, balanced_design
 from exmark.simulation.reads import write_cohort
 

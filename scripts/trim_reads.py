@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from exmark.jobs.running import job
-from exmark.config.reads import ReadsSettings
-from exmark.reads.library import trim_library
-from exmark.tables.writing import write_json
+from exmark.runner.running import job
+from exmark.assays.small_rna.reads.library import trim_library
+from exmark.assays.small_rna.reads.settings import ReadsSettings
+from exmark.cohort.tables.writing import write_json
 
 with job(snakemake) as task:
     inserts, account = trim_library(

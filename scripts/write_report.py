@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from exmark.jobs.running import job
+from exmark.runner.running import job
 from exmark.config.schema import Config
 from exmark.report.cohort_report import write_report
 from exmark.report.inputs import report_inputs

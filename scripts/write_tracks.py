@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from exmark.jobs.running import job
-from exmark.counting.definition import Definition
-from exmark.counting.matrices import mapped_cohort
-from exmark.counting.tracks import write_tracks
-from exmark.jobs.mapped_inputs import mapped_inputs
+from exmark.runner.running import job
+from exmark.assays.small_rna.counting.definition import Definition
+from exmark.assays.small_rna.counting.matrices import mapped_cohort
+from exmark.assays.small_rna.counting.tracks import write_tracks
+from exmark.runner.mapped_inputs import mapped_inputs
 
 with job(snakemake) as task:
     libraries, index, genome = mapped_inputs(task)

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from exmark.cohort.tables.results import read_result
+from exmark.cohort.tables.sheet import read_sheet
 from exmark.simulation.counts import simulate_counts
 from exmark.simulation.design import balanced_design
 from exmark.simulation.reads import simulate_reads
-from exmark.tables.results import read_result
-from exmark.tables.sheet import read_sheet
 
 CONFIG = Path(__file__).parent.parent / "config"
 

@@ -12,11 +12,11 @@ from benchmarks.everything.sizes import SIZES, Costs
 from benchmarks.kit_reads import READS
 from benchmarks.measure import ROOT, cost_of, run_command
 from benchmarks.reads_to_matrices import GENERATOR, REFERENCE, fastqs
-from exmark.config.kits import KITS
-from exmark.config.reads import ReadsSettings
+from exmark.assays.small_rna.reads.kits import KITS
+from exmark.assays.small_rna.reads.library import trim_library
+from exmark.assays.small_rna.reads.settings import ReadsSettings
+from exmark.assays.small_rna.reference.folder import class_files
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS, SELECTORS, build
-from exmark.reads.library import trim_library
-from exmark.reference.folder import class_files
 
 # Writing every kit's library at full depth would take longer than all the rest.
 KIT_DEPTH = 0.1

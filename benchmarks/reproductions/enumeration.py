@@ -9,8 +9,8 @@ from scipy.stats import invgamma
 
 from benchmarks.measure import print_table
 from exmark.selection.base import Floats, Problem
-from exmark.selection.families.gibbs import Hyperprior
-from exmark.selection.families.posterior import sample_posterior
+from exmark.selection.solvers.gibbs import Hyperprior
+from exmark.selection.solvers.posterior import sample_posterior
 
 VARIANCE_PRIOR = invgamma(1.5, scale=0.75)
 CHAIN = {"sweeps": 41_000, "burn_in": 1000, "chains": 4, "seed": 0}

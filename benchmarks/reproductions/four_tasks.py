@@ -5,8 +5,8 @@ from scipy.stats import zscore
 
 from benchmarks.measure import print_table
 from exmark.selection.base import Floats, Problem
-from exmark.selection.families.gibbs import Hyperprior
-from exmark.selection.families.posterior import sample_posterior
+from exmark.selection.solvers.gibbs import Hyperprior
+from exmark.selection.solvers.posterior import sample_posterior
 
 RELEVANT = [1, 4]
 WEIGHTS = np.array([(0.1, 0.1), (0.3, -0.1), (-0.5, -0.5), (0.2, -0.6)])

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from benchmarks.measure import DATA, print_table
 from exmark.evaluation.stability import kuncheva
 from exmark.selection.base import Problem, RelatedTask
-from exmark.selection.families.arom import Arom, transferred_features
+from exmark.selection.methods.arom import Arom, transferred_features
 
 SIZES = (5, 10, 20, 50, 100, 500)
 FAVOURED = 50

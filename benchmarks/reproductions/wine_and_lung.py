@@ -10,9 +10,9 @@ from sklearn.svm import SVC
 
 from benchmarks.measure import DATA, print_table
 from exmark.selection.base import Floats, Problem, encode_target
-from exmark.selection.families.mrmr import Mrmr
-from exmark.selection.families.pca import PrincipalComponents
-from exmark.selection.families.relief import ReliefF
+from exmark.selection.methods.mrmr import Mrmr
+from exmark.selection.methods.pca import PrincipalComponents
+from exmark.selection.methods.relief import ReliefF
 
 SIZES = (1, 2, 3, 5, 8, 11)
 FOLDS = 5

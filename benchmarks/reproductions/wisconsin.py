@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.measure import print_table
 from exmark.methods import SELECTORS, build
 from exmark.selection.base import Problem, top
-from exmark.selection.families.max_min import MaxMin, combined_points
+from exmark.selection.methods.max_min import MaxMin, combined_points
 
 SIZES = (2, 3, 5, 10, 20)
 SPLITS = 50

@@ -3,10 +3,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exmark.cli import main
 from exmark.config.loading import parse_config, read_config_file
 from exmark.config.schema import Config
 from exmark.errors import UserError
+from exmark.runner.cli import main
 from exmark.simulation.counts import simulate_counts
 
 BASE = {"samples": "s.tsv", "counts": "c.tsv"}

@@ -13,13 +13,13 @@ from benchmarks.mapping_truth import (
     read_rows,
     write_reference,
 )
-from exmark.config.mapping import MappingSettings
-from exmark.counting.definition import Definition
-from exmark.counting.pool import pool_libraries
-from exmark.counting.sharing import share_reads
+from exmark.assays.small_rna.counting.definition import Definition
+from exmark.assays.small_rna.counting.pool import pool_libraries
+from exmark.assays.small_rna.counting.sharing import share_reads
+from exmark.assays.small_rna.mapping.placed import MappedCohort
+from exmark.assays.small_rna.reference.index_build import build_index
+from exmark.assays.small_rna.settings import MappingSettings
 from exmark.errors import UserError
-from exmark.mapping.placed import MappedCohort
-from exmark.reference.index_build import build_index
 
 RNG = np.random.default_rng(5)
 MIR_A, MIR_LONE, LOOP, EXON, FIRST, SECOND, TRNA, SPIKE = (

@@ -8,8 +8,8 @@ import pysam
 import pytest
 
 from benchmarks.mapping_truth import random_bases, read_rows, write_reference
-from exmark.mapping.genome import index_genome
-from exmark.reference.fasta import read_fasta
+from exmark.assays.small_rna.mapping.genome import index_genome
+from exmark.assays.small_rna.reference.fasta import read_fasta
 
 ADAPTER = "TGGAATTCTCGGGTGCCAAGG"
 COUNT = ("--until", "count_features")

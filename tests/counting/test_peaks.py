@@ -14,8 +14,8 @@ from benchmarks.mapping_truth import (
     read_rows,
     write_reference,
 )
-from exmark.counting.peak_calling import peaks_of_reads
-from exmark.reference.index_build import build_index
+from exmark.assays.small_rna.counting.peak_calling import peaks_of_reads
+from exmark.assays.small_rna.reference.index_build import build_index
 
 GENE = random_bases(np.random.default_rng(0), 2000)
 

@@ -6,14 +6,14 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from exmark.config.evaluation import Contrast
-from exmark.config.preprocessing import PreprocessingSettings
-from exmark.differential.table import differential_table
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.sheet import Sample
 from exmark.evaluation.design import Design
+from exmark.evaluation.settings import Contrast
+from exmark.markers.differential.table import differential_table
+from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.simulation.counts import simulate_counts
 from exmark.simulation.design import Donor
-from exmark.tables.cohort import Cohort
-from exmark.tables.sheet import Sample
 
 TWO = Contrast(case="cancer", control="healthy")
 AS_GIVEN = PreprocessingSettings(normalization="none", log_transform=False, filter={"min_reads": 0})
@@ -37,7 +37,7 @@ def samples_of(simulation):
 
 
 def test_two_classes_equal_mann_whitney(monkeypatch):
-    monkeypatch.setattr("exmark.differential.rank_test.FEATURES_AT_ONCE", 7)
+    monkeypatch.setattr("exmark.markers.differential.rank_test.FEATURES_AT_ONCE", 7)
     ours = table(VALUES, list(map(Sample, VALUES.index, ["cancer"] * 12 + ["healthy"] * 18)), settings=AS_GIVEN)
     assert ours["p_value"].is_monotonic_increasing
     ours = ours.loc[VALUES.columns]

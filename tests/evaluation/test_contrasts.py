@@ -3,13 +3,13 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from exmark.checks.evaluation import problems
-from exmark.config.evaluation import Contrast
+from exmark.cohort.tables.columns import covariate_column, numeric_column
+from exmark.cohort.tables.sheet import Sample, Sheet
 from exmark.config.schema import Config
 from exmark.errors import UserError
+from exmark.evaluation.checks import problems
 from exmark.evaluation.design import Design
-from exmark.tables.columns import covariate_column, numeric_column
-from exmark.tables.sheet import Sample, Sheet
+from exmark.evaluation.settings import Contrast
 
 
 def column(*cells):

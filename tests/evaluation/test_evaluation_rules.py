@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from exmark.cohort.tables.results import read_result
 from exmark.simulation.counts import simulate_counts
-from exmark.tables.results import read_result
 
 CONTRASTS = {
     "two": {"case": ["early", "late"], "control": "healthy"},

@@ -10,8 +10,8 @@ from sklearn.base import clone
 from benchmarks.evaluation_truth import prepare, replicated, simulated
 from exmark.evaluation.nested import load_folds, save_folds
 from exmark.evaluation.pipeline import scores_of
-from exmark.evaluation.qpcr import Assay
 from exmark.evaluation.related import RelatedStudy
+from exmark.markers.qpcr import Assay
 
 QUICK = {"resamples": 10}
 

@@ -9,8 +9,8 @@ import pytest
 from benchmarks.evaluation_truth import evaluate, public, real_depth_only, shuffled, simulated, thinned, uneven_depth
 from exmark.evaluation.concordance import Estimate
 from exmark.evaluation.design import Design
-from exmark.evaluation.markers import fasta_text
 from exmark.evaluation.verdict import judge
+from exmark.markers.table import fasta_text
 from exmark.simulation.design import CASE
 
 QUICK = {"selection": {"resamples": 10, "decoys": False}, "evaluation": {"repeats": 1}}

@@ -3,8 +3,8 @@ import pytest
 from sklearn.svm import SVC
 
 from exmark.selection.base import Problem, RelatedTask, Resample
-from exmark.selection.families.arom import Arom, transferred_features
-from exmark.selection.families.hinge import solve_hinge
+from exmark.selection.methods.arom import Arom, transferred_features
+from exmark.selection.solvers.hinge import solve_hinge
 
 
 def cohort(samples, seed, markers=range(5), effect=1.0):

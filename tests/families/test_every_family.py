@@ -5,7 +5,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from exmark.methods import SELECTORS, build
 from exmark.selection.base import Problem, Resample
-from exmark.selection.families.pca import PrincipalComponents
+from exmark.selection.methods.pca import PrincipalComponents
 
 FAMILIES = [(name, {}) for name, place in SELECTORS.items() if ".families." in place]
 VARIANTS = FAMILIES + [("mrmr", {"criterion": criterion}) for criterion in ("fcd", "mid", "miq")]

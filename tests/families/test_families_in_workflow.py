@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from exmark.cohort.tables.results import read_result
 from exmark.methods import SELECTORS, build
-from exmark.tables.results import read_result
 
 FAMILIES = [name for name, place in SELECTORS.items() if ".families." in place]
 KNOWN_MARKER = "hsa-let-7a-5p"

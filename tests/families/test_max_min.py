@@ -6,8 +6,8 @@ from sklearn.feature_selection import chi2, f_classif
 
 from benchmarks.reproductions.wisconsin import PUBLISHED_ORDER, PUBLISHED_POINTS
 from exmark.selection.base import Problem
-from exmark.selection.families.max_min import Clustering, MaxMin, combined_points
-from exmark.selection.families.scores import ChiSquare, Fisher, Laplacian, SureScreening
+from exmark.selection.methods.max_min import Clustering, MaxMin, combined_points
+from exmark.selection.methods.scores import ChiSquare, Fisher, Laplacian, SureScreening
 
 WISCONSIN = load_breast_cancer()
 

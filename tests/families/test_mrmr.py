@@ -5,7 +5,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.feature_selection import f_classif
 from sklearn.metrics import mutual_info_score
 
-from exmark.selection.families.mrmr import Mrmr
+from exmark.selection.methods.mrmr import Mrmr
 
 
 def correlated(samples=90, features=25):

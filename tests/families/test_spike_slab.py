@@ -5,9 +5,9 @@ from scipy.special import ndtr
 
 from benchmarks.reproductions import enumeration, four_tasks
 from exmark.selection.base import Problem, RelatedTask
-from exmark.selection.families.gibbs import Hyperprior
-from exmark.selection.families.posterior import convergence, sample_posterior
-from exmark.selection.families.spike_slab import SpikeSlab
+from exmark.selection.methods.spike_slab import SpikeSlab
+from exmark.selection.solvers.gibbs import Hyperprior
+from exmark.selection.solvers.posterior import convergence, sample_posterior
 
 
 @pytest.mark.parametrize(("sizes", "screened_out"), [([15], 0), ([4, 12], 0), ([15], 30)])

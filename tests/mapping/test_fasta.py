@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from exmark.assays.small_rna.reference.fasta import read_fasta
+from exmark.assays.small_rna.reference.folder import class_files, is_trna
+from exmark.assays.small_rna.reference.names import gene_name
 from exmark.errors import UserError
-from exmark.reference.fasta import read_fasta
-from exmark.reference.folder import class_files, is_trna
-from exmark.reference.names import gene_name
 
 CLEAN = [("#uniSp.2 a spike-in", b"ACGTNACGT"), ("b", b"TTGCA")]
 

@@ -4,12 +4,12 @@ import shutil
 import pytest
 
 from benchmarks.mapping_truth import write_reference
-from exmark.checks.mapping import problems
+from exmark.assays.small_rna.checks import problems
+from exmark.assays.small_rna.reference import index_cache
+from exmark.assays.small_rna.reference.index_build import build_index
+from exmark.assays.small_rna.reference.index_cache import build_once, cache_folder, open_index, prepare_index
 from exmark.config.schema import Config
 from exmark.errors import UserError
-from exmark.reference import index_cache
-from exmark.reference.index_build import build_index
-from exmark.reference.index_cache import build_once, cache_folder, open_index, prepare_index
 
 GENE = "GATTACAGGCTTCAGGATCGATTGCA"
 

@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.mapping_truth import random_bases, write_reference
-from exmark.config.mapping import MappingSettings
-from exmark.mapping.hits import first_classes
-from exmark.mapping.library import match_library
-from exmark.mapping.matcher import match_reads
-from exmark.reads.inserts import Inserts
-from exmark.reference.fasta import read_fasta
-from exmark.reference.index import BLOCK, PackedText
-from exmark.reference.index_build import build_index, seed_table
+from exmark.assays.small_rna.mapping.hits import first_classes
+from exmark.assays.small_rna.mapping.library import match_library
+from exmark.assays.small_rna.mapping.matcher import match_reads
+from exmark.assays.small_rna.reads.inserts import Inserts
+from exmark.assays.small_rna.reference.fasta import read_fasta
+from exmark.assays.small_rna.reference.index import BLOCK, PackedText
+from exmark.assays.small_rna.reference.index_build import build_index, seed_table
+from exmark.assays.small_rna.settings import MappingSettings
 
 CLASSES = ("univec", "rRNA", "tRNA", "Y_RNA", "srpRNA", "piRNA", "lncRNA")
 

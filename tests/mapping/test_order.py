@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from benchmarks.mapping_accuracy import MIXTURES, misassigned
 from benchmarks.mapping_truth import count_cohort, random_bases, read_rows, reads_of_known_class, write_reference
-from exmark.config.mapping import MappingSettings
-from exmark.mapping.hits import Evidence, first_classes
-from exmark.mapping.order import Pins, best_order, evaluate_orders
-from exmark.mapping.order_choice import OrderChoice
-from exmark.reference.folder import class_files
-from exmark.reference.index_build import build_index
+from exmark.assays.small_rna.mapping.hits import Evidence, first_classes
+from exmark.assays.small_rna.mapping.order import Pins, best_order, evaluate_orders
+from exmark.assays.small_rna.mapping.order_choice import OrderChoice
+from exmark.assays.small_rna.reference.folder import class_files
+from exmark.assays.small_rna.reference.index_build import build_index
+from exmark.assays.small_rna.settings import MappingSettings
 
 CLASSES = ("spikein", "rRNA", "miRNA", "tRNA", "hairpin", "piRNA", "circRNA")
 

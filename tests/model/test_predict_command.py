@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
-from exmark.checks.model import problems
-from exmark.cli import main
+from exmark.cohort.tables.sheet import Sheet
 from exmark.config.loading import parse_config
-from exmark.tables.sheet import Sheet
+from exmark.model.checks import problems
+from exmark.runner.cli import main
 
 
 def predict(model, folder, *options, out="scores.tsv"):

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from exmark.cohort.tables.sheet import Sample
 from exmark.model.labels import fresh_members
 from exmark.model.locked import LockedModel
 from exmark.model.scoring import score_samples
 from exmark.model.validation import validate
-from exmark.tables.sheet import Sample
 
 
 @pytest.fixture(scope="module")

@@ -27,7 +27,7 @@ MATRICES = [
 
 @pytest.fixture(scope="module")
 def r():
-    bridge = pytest.importorskip("exmark.differential.r_bridge")
+    bridge = pytest.importorskip("exmark.markers.differential.r_bridge")
     return lambda function, *arguments, **named: bridge.numbers(bridge.call(function, *arguments, **named))
 
 

@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from benchmarks.preprocessing_quality import DESIGNS, quick_auc, shuffled, simulated
-from exmark.config.preprocessing import PreprocessingSettings
 from exmark.preprocessing.combat import ComBat
 from exmark.preprocessing.design import erasure_warning
 from exmark.preprocessing.limma import LinearBatchRemover
 from exmark.preprocessing.ruv import RuvS
+from exmark.preprocessing.settings import PreprocessingSettings
 
 REMOVERS = [ComBat, LinearBatchRemover]
 Y = np.arange(40) % 2

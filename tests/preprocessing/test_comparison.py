@@ -8,13 +8,13 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
 from benchmarks.preprocessing_quality import DESIGNS, simulated
-from exmark.config.preprocessing import PreprocessingSettings
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.sheet import Sample
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS
 from exmark.preprocessing import scores, trials
 from exmark.preprocessing.auto import AutoCorrection
 from exmark.preprocessing.comparison import compare_methods
-from exmark.tables.cohort import Cohort
-from exmark.tables.sheet import Sample
+from exmark.preprocessing.settings import PreprocessingSettings
 
 CLASSES = np.arange(60) % 3
 VALUES = np.random.default_rng(0).normal(size=(60, 8)) + 1.5 * np.eye(8)[CLASSES] + 1.5 * np.eye(8)[CLASSES + 3]

@@ -3,11 +3,12 @@
 import pytest
 from numpy.testing import assert_allclose
 
-from exmark.checks import preprocessing, programs
+from exmark.cohort.tables.results import read_result, read_result_matrix
+from exmark.cohort.tables.sheet import read_sheet
 from exmark.config.schema import Config
+from exmark.preprocessing import checks as preprocessing
+from exmark.runner import programs
 from exmark.simulation.counts import simulate_counts
-from exmark.tables.results import read_result, read_result_matrix
-from exmark.tables.sheet import read_sheet
 
 CONTRASTS = {"cancer": {"case": "cancer", "control": "healthy"}}
 

@@ -15,7 +15,6 @@ from sklearn.linear_model import QuantileRegressor
 from sklearn.metrics import mean_pinball_loss
 from sklearn.pipeline import Pipeline
 
-from exmark.config.preprocessing import PreprocessingSettings
 from exmark.errors import UserError
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS, build
 from exmark.preprocessing.cpm import CpmTop, CpmWithout
@@ -24,6 +23,7 @@ from exmark.preprocessing.quantile_regression import quantile_curves
 from exmark.preprocessing.references import ReferenceNormalizer, stable_references
 from exmark.preprocessing.scaling import Scaler
 from exmark.preprocessing.scnorm import ScNorm
+from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.preprocessing.size_factors import Rle, Tmm, UpperQuartile, _inside_trim
 from exmark.preprocessing.steps import preprocessing_steps
 from exmark.simulation.counts import simulate_counts

@@ -5,17 +5,17 @@ import pandas as pd
 import pytest
 from scipy.stats import gmean
 
-from exmark.config.qc import QcSettings
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.sources import cohort_from_counts
+from exmark.cohort.tables.features import describe_feature
+from exmark.cohort.tables.results import read_result
+from exmark.cohort.tables.sheet import read_sheet
+from exmark.cohort.tables.writing import write_frame
 from exmark.qc.blood import PLATELET_MIRNAS, RED_CELL_MIRNAS
 from exmark.qc.libraries import lane_difference, read_lengths
 from exmark.qc.multiqc import write_multiqc
 from exmark.qc.samples import assess_samples
-from exmark.tables.cohort import Cohort
-from exmark.tables.cohort_sources import cohort_from_counts
-from exmark.tables.features import describe_feature
-from exmark.tables.results import read_result
-from exmark.tables.sheet import read_sheet
-from exmark.tables.writing import write_frame
+from exmark.qc.settings import QcSettings
 
 RED, PLATELET = (
     [f"hsa-{name.replace('mir', 'miR')}" for name in sorted(s)] for s in (RED_CELL_MIRNAS, PLATELET_MIRNAS)

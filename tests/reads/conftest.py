@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.kit_reads import random_bases
-from exmark.config.reads import ReadsSettings
-from exmark.reads.library import trim_library
-from exmark.reference.folder import class_files
+from exmark.assays.small_rna.reads.library import trim_library
+from exmark.assays.small_rna.reads.settings import ReadsSettings
+from exmark.assays.small_rna.reference.folder import class_files
 
 
 @pytest.fixture(scope="session")

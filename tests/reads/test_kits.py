@@ -9,11 +9,11 @@ from pydantic import ValidationError
 
 from benchmarks.kit_inference import is_true_layout
 from benchmarks.kit_reads import READS, UNKNOWN, A, as_read, random_bases, with_errors, write_fastq
-from exmark.config.kits import KITS
-from exmark.config.reads import ReadsSettings
+from exmark.assays.small_rna.reads.inference.choice import Chooser
+from exmark.assays.small_rna.reads.kits import KITS
+from exmark.assays.small_rna.reads.settings import ReadsSettings
+from exmark.assays.small_rna.reference.folder import class_files
 from exmark.errors import UserError
-from exmark.reads.inference.choice import Chooser
-from exmark.reference.folder import class_files
 
 PRESETS = [kit for kit in READS if kit in KITS]
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from benchmarks.kit_reads import READS, A, B, as_read, random_bases, write_fastq
-from exmark.config.reads import ReadsSettings
+from exmark.assays.small_rna.reads import library
+from exmark.assays.small_rna.reads.inserts import Inserts
+from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.errors import UserError
-from exmark.reads import library
-from exmark.reads.inserts import Inserts
 
 LINKER = "AACTGTAGGCACCATCAAT"
 INSERT = "TAGCTTATCAGACTGATGTTGC"

@@ -5,9 +5,9 @@ import csv
 import pytest
 
 from benchmarks.kit_reads import as_read, write_fastq
-from exmark.checks.reads import problems
+from exmark.assays.small_rna.reads.checks import problems
+from exmark.cohort.tables.sheet import read_sheet
 from exmark.config.loading import parse_config
-from exmark.tables.sheet import read_sheet
 
 TABLE = "results/qc/libraries.tsv"
 

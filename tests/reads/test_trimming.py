@@ -13,12 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.kit_reads import A, as_read, random_bases, write_fastq
-from exmark.config.kits import KITS
-from exmark.reads import adapter as adapter_module
-from exmark.reads.adapter import ABSENT, AdapterFinder
-from exmark.reads.simd import PADDING
-from exmark.reads.tally import Tally
-from exmark.reference.folder import class_files
+from exmark.assays.small_rna.reads import adapter as adapter_module
+from exmark.assays.small_rna.reads.adapter import ABSENT, AdapterFinder
+from exmark.assays.small_rna.reads.kits import KITS
+from exmark.assays.small_rna.reads.simd import PADDING
+from exmark.assays.small_rna.reads.tally import Tally
+from exmark.assays.small_rna.reference.folder import class_files
 
 ADAPTERS = sorted({kit.adapter for kit in KITS.values()} - {""})
 INSERT = "TAGCTTATCAGACTGATGTTGC"

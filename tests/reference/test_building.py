@@ -14,9 +14,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exmark.cli import main
-from exmark.reference.folder import class_files
-from exmark.reference.names import gene_name
+from exmark.assays.small_rna.reference.folder import class_files
+from exmark.assays.small_rna.reference.names import gene_name
+from exmark.runner.cli import main
 
 SEQUENCE = "ACGTTGCATGCCATGACTGACCATG"
 

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import yaml
 
+from exmark.cohort.tables.sheet import read_sheet
 from exmark.config.schema import Config
 from exmark.report.inputs import report_inputs
 from exmark.report.results import Results
 from exmark.simulation.counts import simulate_counts
 from exmark.simulation.design import Donor, balanced_design
-from exmark.tables.sheet import read_sheet
 
 BROWSER_FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),

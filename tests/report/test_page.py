@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from exmark.cohort.tables.results import read_result
+from exmark.cohort.tables.writing import write_frame
 from exmark.config.schema import Config
 from exmark.report import page
 from exmark.report.cohort_report import write_report
 from exmark.report.methods_text import methods_section
-from exmark.tables.results import read_result
-from exmark.tables.writing import write_frame
 
 
 def texts(browser, selector):

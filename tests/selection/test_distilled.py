@@ -5,9 +5,9 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from exmark import RobustSelector
-from exmark.selection import distilled
 from exmark.selection.base import Problem
 from exmark.selection.bounding import bounded, standardized
+from exmark.selection.methods import distilled
 from exmark.selection.significance import credible_features
 
 

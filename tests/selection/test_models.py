@@ -13,11 +13,11 @@ from sklearn.svm import LinearSVC
 
 from exmark.methods import SELECTORS, build
 from exmark.selection.base import Problem, Resample, top
-from exmark.selection.forest import RandomForest
-from exmark.selection.ridge import LinearSvm, Logistic
-from exmark.selection.sparse import ElasticNet
+from exmark.selection.methods.forest import RandomForest
+from exmark.selection.methods.ridge import LinearSvm, Logistic
+from exmark.selection.methods.sparse import ElasticNet
+from exmark.selection.methods.wilcoxon import Wilcoxon
 from exmark.selection.splits import draw_resamples, stratified_folds
-from exmark.selection.wilcoxon import Wilcoxon
 
 SHAPES = [(40, 300), (60, 40), (150, 8)]  # wide, square and tall; the last is solved without the Gram matrix
 

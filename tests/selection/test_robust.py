@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from exmark import RobustSelector
 from exmark.errors import UserError
 from exmark.selection.base import Problem, Ranker, RelatedTask
-from exmark.selection.ridge import Logistic
+from exmark.selection.methods.ridge import Logistic
 from exmark.selection.splits import draw_resamples
 
 NAMES = ["distilled", "logistic", "linear_svm", "lasso", "elastic_net", "random_forest", "ttest", "wilcoxon"]

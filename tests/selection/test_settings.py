@@ -3,13 +3,13 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from exmark.checks.selection import problems
+from exmark.cohort.tables.sheet import read_sheet
 from exmark.config.schema import Config
-from exmark.config.selection import SelectionSettings
 from exmark.errors import UserError
+from exmark.selection.checks import problems
+from exmark.selection.settings import SelectionSettings
 from exmark.selection.steps import selection_steps
 from exmark.simulation.counts import simulate_counts
-from exmark.tables.sheet import read_sheet
 
 BINARY = {"case": "cancer", "control": "healthy"}
 

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from exmark.cli import main
+from exmark.cohort.tables.matrix import read_counts
+from exmark.cohort.tables.sheet import read_sheet
 from exmark.config.loading import parse_config, read_config_file
-from exmark.tables.matrix import read_counts
-from exmark.tables.sheet import read_sheet
+from exmark.runner.cli import main
 
 
 def drafted(folder):

@@ -3,9 +3,9 @@ import gzip
 import numpy as np
 import pytest
 
+from exmark.cohort.sources import cohort_from_counts
+from exmark.cohort.tables.matrix import read_counts
 from exmark.errors import UserError
-from exmark.tables.cohort_sources import cohort_from_counts
-from exmark.tables.matrix import read_counts
 
 IDS = ["P1.a", "007", "NA", "A-1", "TB#549", "pt 3"]
 FEATURES = ["hsa-miR-21-5p", "hsa-let-7a-5p", "RNY4|Y_RNA|0|30", "NA", "hsa-miR-451a"]

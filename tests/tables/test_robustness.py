@@ -12,12 +12,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.matrix import read_counts
+from exmark.cohort.tables.results import read_result, read_result_matrix
+from exmark.cohort.tables.sheet import read_sheet
+from exmark.cohort.tables.writing import write_frame, write_json, write_table
 from exmark.errors import UserError
-from exmark.tables.cohort import Cohort
-from exmark.tables.matrix import read_counts
-from exmark.tables.results import read_result, read_result_matrix
-from exmark.tables.sheet import read_sheet
-from exmark.tables.writing import write_frame, write_json, write_table
 
 PIECES = [
     *'\t,;" \n\n\r#.-|\ufeff',
@@ -119,8 +119,8 @@ CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (400 * 2**20,) * 2)
 from exmark.errors import UserError
-from exmark.tables.matrix_index import index_matrix
-from exmark.tables.sheet import read_sheet
+from exmark.cohort.tables.matrix_index import index_matrix
+from exmark.cohort.tables.sheet import read_sheet
 for read in (read_sheet, index_matrix):
     try:
         read(sys.argv[1])

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from exmark.config.tables import SheetColumns
+from exmark.cohort.tables.settings import SheetColumns
+from exmark.cohort.tables.sheet import read_sheet
 from exmark.errors import UserError
-from exmark.tables.sheet import read_sheet
 
 IDS = ["P1.a", "007", "NA", "A-1", "TB#549", "pt 3", "#12", "=1+1", "<script>", 'the "odd" one', "Zoë"]
 
@@ -87,6 +87,6 @@ def test_numbers_in_a_workbook_read_as_shown(write, workbook):
 
 
 def test_text_sheets_load_no_heavy_library(write):
-    code = "import sys; from exmark.tables.sheet import read_sheet; read_sheet(sys.argv[1]); print(*sys.modules)"
+    code = "import sys; from exmark.cohort.tables.sheet import read_sheet; read_sheet(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, write("sample,group\na,x\n")], text=True).split()
     assert not {"numpy", "pandas", "openpyxl"} & set(loaded)

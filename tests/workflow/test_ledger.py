@@ -1,6 +1,6 @@
 import json
 
-from exmark.jobs.ledger import LEDGER, PlannedJob, clear_outdated
+from exmark.runner.ledger import LEDGER, PlannedJob, clear_outdated
 
 
 def chain(folder, names, will_run=()):

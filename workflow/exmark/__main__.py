@@ -1,3 +1,3 @@
-from exmark.cli import main
+from exmark.runner.cli import main
 
 main()

@@ -1,1 +1,1 @@
-"""The closed schema of config.yaml, with its defaults. Nothing here imports NumPy."""
+"""The whole of config.yaml, assembled from the settings of each stage."""

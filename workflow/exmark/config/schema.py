@@ -5,15 +5,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from exmark.config.evaluation import Contrast, EvaluationSettings
-from exmark.config.mapping import CountingSettings, MappingSettings, PeakSettings
-from exmark.config.preprocessing import DifferentialSettings, PreprocessingSettings
-from exmark.config.qc import QcSettings
-from exmark.config.reads import ReadsSettings
-from exmark.config.section import AsTyped, HomePath, Label, Labels, Section
-from exmark.config.selection import SelectionSettings
-from exmark.config.tables import SheetColumns
+from exmark.assays.small_rna.reads.settings import ReadsSettings
+from exmark.assays.small_rna.settings import CountingSettings, MappingSettings, PeakSettings
+from exmark.cohort.tables.settings import SheetColumns
+from exmark.evaluation.settings import Contrast, EvaluationSettings
+from exmark.preprocessing.settings import DifferentialSettings, PreprocessingSettings
+from exmark.qc.settings import QcSettings
+from exmark.section import AsTyped, HomePath, Label, Labels, Section
+from exmark.selection.settings import SelectionSettings
 
+EXAMPLE_REFERENCE = Path("example/reference")
 # Folders under `output` that a contrast's folder must not collide with.
 OWN_FOLDERS = (
     *("figures", "logs", "mapping", "matrices", "normalization", "prediction", "provenance", "qc", "tracks", "work"),
@@ -94,6 +95,11 @@ class Config(DifferentialSettings, PreprocessingSettings, CohortSettings):
         if "scaling" not in self.model_fields_set:
             object.__setattr__(self, "scaling", self.selection.usual_scaling)
         return self
+
+    @property
+    def is_example(self) -> bool:
+        """Whether the workflow simulates its own inputs."""
+        return self.reference == EXAMPLE_REFERENCE
 
     @property
     def preprocessing(self) -> PreprocessingSettings:

@@ -13,7 +13,7 @@ from exmark.evaluation.confounding import Variable
 from exmark.evaluation.pipeline import Fitted, scores_of
 from exmark.evaluation.study import Study
 from exmark.selection.classifier import PanelClassifier
-from exmark.selection.families.pca import PrincipalComponents
+from exmark.selection.methods.pca import PrincipalComponents
 
 SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 200)
 # Relative to a sample's squared length, so that they suit any number of features.

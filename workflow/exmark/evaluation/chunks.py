@@ -1,7 +1,7 @@
 """How a contrast's fits are shared out among jobs. Each fit has a number that alone decides its result."""
 
-from exmark.config.evaluation import EvaluationSettings
 from exmark.evaluation.design import Design
+from exmark.evaluation.settings import EvaluationSettings
 
 # With more batches than this, several are left out at a time.
 MOST_BATCH_FITS = 20

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from exmark.cohort.tables.columns import Column
 from exmark.evaluation.association import association, is_numeric
 from exmark.evaluation.concordance import Estimate, Pairs
 from exmark.evaluation.design import QC_SCORES, Design
 from exmark.evaluation.study import Study
-from exmark.tables.columns import Column
 
 ASSOCIATED_BELOW = 0.01
 KEPT_MARGIN = 2 / 3  # of the AUC's margin over 0.5

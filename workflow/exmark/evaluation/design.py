@@ -10,10 +10,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-from exmark.config.evaluation import Contrast, Kind
-from exmark.tables.columns import numeric_column
-from exmark.tables.sheet import Sample
-from exmark.tables.writing import write_json
+from exmark.cohort.tables.columns import numeric_column
+from exmark.cohort.tables.sheet import Sample
+from exmark.cohort.tables.writing import write_json
+from exmark.evaluation.settings import Contrast, Kind
 
 QC_SCORES = ("depth", "haemolysis", "platelet")
 # Selection resamples a training set and tunes within each resample, which takes this many subjects of each class.

@@ -1,11 +1,11 @@
 """The sample sheet of an earlier cohort, which a selector may learn from."""
 
-from exmark.config.evaluation import Contrast
-from exmark.config.selection import PriorCohort
-from exmark.config.tables import SheetColumns
+from exmark.cohort.tables.settings import SheetColumns
+from exmark.cohort.tables.sheet import Sheet, read_sheet
 from exmark.errors import UserError
 from exmark.evaluation.design import Design
-from exmark.tables.sheet import Sheet, read_sheet
+from exmark.evaluation.settings import Contrast
+from exmark.selection.settings import PriorCohort
 
 
 def earlier_sheet(source: PriorCohort, columns: SheetColumns) -> Sheet:

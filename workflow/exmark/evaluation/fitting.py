@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from exmark.config.preprocessing import PreprocessingSettings
-from exmark.config.selection import SelectionSettings
-from exmark.config.tables import SheetColumns
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.settings import SheetColumns
+from exmark.cohort.tables.writing import write_json
 from exmark.evaluation.chunks import numbers_in
 from exmark.evaluation.design import Design
 from exmark.evaluation.nested import Experiment, save_folds
 from exmark.evaluation.pipeline import Recipe
 from exmark.evaluation.related import RelatedStudy, earlier_study
 from exmark.evaluation.study import Study
-from exmark.tables.cohort import Cohort
-from exmark.tables.writing import write_json
+from exmark.preprocessing.settings import PreprocessingSettings
+from exmark.selection.settings import SelectionSettings
 
 logger = logging.getLogger(__name__)
 

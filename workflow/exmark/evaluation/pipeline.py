@@ -8,12 +8,12 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
-from exmark.config.preprocessing import PreprocessingSettings
-from exmark.config.selection import SelectionSettings
 from exmark.evaluation.concordance import Floats
 from exmark.evaluation.study import Study
+from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.preprocessing.steps import preprocessing_steps
 from exmark.selection.base import RelatedTask
+from exmark.selection.settings import SelectionSettings
 from exmark.selection.steps import selection_steps
 
 

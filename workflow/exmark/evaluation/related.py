@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from exmark.config.selection import PriorCohort
-from exmark.config.tables import SheetColumns
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.features import describe_feature
+from exmark.cohort.tables.matrix import read_counts
+from exmark.cohort.tables.settings import SheetColumns
 from exmark.evaluation.earlier import earlier_design, earlier_sheet
 from exmark.evaluation.pipeline import Recipe
 from exmark.evaluation.study import Study
 from exmark.selection.base import RelatedTask
-from exmark.tables.cohort import Cohort
-from exmark.tables.features import describe_feature
-from exmark.tables.matrix import read_counts
+from exmark.selection.settings import PriorCohort
 
 
 @dataclass

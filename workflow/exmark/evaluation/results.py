@@ -10,20 +10,20 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from exmark.config.evaluation import EvaluationSettings
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.writing import write_frame, write_json
 from exmark.evaluation import verdict
 from exmark.evaluation.confounding import Finding, Variable, above_chance, examine, marker_flags, variables_of
 from exmark.evaluation.design import Design
 from exmark.evaluation.fitting import experiment_of
-from exmark.evaluation.markers import BIOMARKER_COLUMNS, FREQUENCY_COLUMNS, QPCR_COLUMNS, Markers, fasta_text
 from exmark.evaluation.nested import Experiment, Fold, load_folds, pairs_of
 from exmark.evaluation.performance import PREDICTION_COLUMNS, OutOfFold, estimate_figures, left_out_batches
 from exmark.evaluation.permutation import p_value
 from exmark.evaluation.pipeline import plain_steps
-from exmark.evaluation.qpcr import Assay
+from exmark.evaluation.settings import EvaluationSettings
+from exmark.markers.qpcr import Assay
+from exmark.markers.table import BIOMARKER_COLUMNS, FREQUENCY_COLUMNS, QPCR_COLUMNS, Markers, fasta_text
 from exmark.preprocessing.design import erasure_warning
-from exmark.tables.cohort import Cohort
-from exmark.tables.writing import write_frame, write_json
 
 logger = logging.getLogger(__name__)
 

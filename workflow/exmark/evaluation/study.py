@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.sheet import Sample
 from exmark.evaluation.concordance import Floats, Indices
 from exmark.evaluation.design import Design
 from exmark.preprocessing.design import design_matrix
-from exmark.tables.cohort import Cohort
-from exmark.tables.sheet import Sample
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from exmark.cohort.tables.names import listed
 from exmark.evaluation.concordance import Estimate
 from exmark.evaluation.confounding import Finding, keeps_margin
 from exmark.evaluation.design import Design
-from exmark.tables.names import listed
 
 Verdict = Literal["supported", "nothing_found", "confounded", "not_evaluated"]
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from exmark.cohort.tables.names import listed, spelling_key
+from exmark.cohort.tables.sheet import Sample
 from exmark.evaluation.design import Member, members_of
 from exmark.model.locked import LockedModel
 from exmark.model.resemblance import subject_digest
 from exmark.model.scoring import Prediction
-from exmark.tables.names import listed, spelling_key
-from exmark.tables.sheet import Sample
 
 
 def fresh_members(

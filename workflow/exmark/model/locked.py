@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import pandas as pd
 
-from exmark.config.evaluation import Contrast
 from exmark.errors import UserError
 from exmark.evaluation.pipeline import scores_of
+from exmark.evaluation.settings import Contrast
 from exmark.model.file import read_model, takes_counts
 from exmark.model.resemblance import TrainingSummary
 from exmark.model.steps import thaw

@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from exmark.config.evaluation import Contrast
+from exmark.cohort.tables.writing import plain
 from exmark.evaluation.pipeline import plain_steps
+from exmark.evaluation.settings import Contrast
 from exmark.model.file import write_model
 from exmark.model.resemblance import TrainingSummary
 from exmark.model.steps import ROLES, freeze
-from exmark.tables.writing import plain
 
 # Not the warnings, which name samples: a model is made to be passed on.
 KEPT_FIGURES = ("verdict", "summary", "samples", "auc", "auc_interval")

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from exmark.cohort.tables.names import listed, spelling_key
 from exmark.preprocessing.base import Floats
-from exmark.tables.names import listed, spelling_key
 
 SMALLEST_COHORT = 5  # fewer samples have no distribution to speak of
 SAMPLE_SLACK = 1.25

@@ -8,12 +8,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from exmark.cohort.tables.names import listed, with_nearest
 from exmark.errors import UserError
 from exmark.model.locked import LockedModel
 from exmark.model.spelling import with_model_spelling
 from exmark.preprocessing.base import Floats
 from exmark.preprocessing.batch import SMALLEST_ADAPTED_BATCH
-from exmark.tables.names import listed, with_nearest
 
 BatchRule = Literal["new", "known", "adapt"]
 # Past this share of the training reads, what is left no longer gives the library size that the model expects.

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from exmark.tables.names import listed, spelling_key
+from exmark.cohort.tables.names import listed, spelling_key
 
 logger = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from exmark.config.preprocessing import PreprocessingSettings
 from exmark.preprocessing.base import Floats
 from exmark.preprocessing.batch import BatchRemover, Training
 from exmark.preprocessing.configured import correction_steps
+from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.preprocessing.trials import Bench
 
 

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from exmark.config.section import Label, Labels
 from exmark.preprocessing.base import Floats
 from exmark.preprocessing.batch import BatchFit, KnownBatchRemover, Training, class_share_in_batch
+from exmark.section import Label, Labels
 
 TOLERANCE = 1e-4
 MAX_ITERATIONS = 1000

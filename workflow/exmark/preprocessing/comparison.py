@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exmark.config.preprocessing import PreprocessingSettings
-from exmark.config.section import Method
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.results import read_result
+from exmark.cohort.tables.sheet import Sample
 from exmark.errors import UserError
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS
 from exmark.preprocessing.base import Floats
 from exmark.preprocessing.design import design_matrix
 from exmark.preprocessing.scores import first_components, relative_log_expression
+from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.preprocessing.steps import filter_step
 from exmark.preprocessing.trials import Bench, Trial
-from exmark.tables.cohort import Cohort
-from exmark.tables.results import read_result
-from exmark.tables.sheet import Sample
+from exmark.section import Method
 
 logger = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from exmark.config.preprocessing import PreprocessingSettings
-from exmark.config.section import Method
 from exmark.errors import UserError
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS, build
 from exmark.preprocessing.scaling import Log2
+from exmark.preprocessing.settings import PreprocessingSettings
+from exmark.section import Method
 
 
 def with_options(table: Mapping[str, str], method: Method) -> Any:

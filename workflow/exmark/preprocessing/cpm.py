@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from pydantic import PositiveInt
 
-from exmark.config.section import Labels
 from exmark.errors import UserError
 from exmark.preprocessing.base import Floats, Step
 from exmark.preprocessing.feature_names import features_chosen
+from exmark.section import Labels
 
 
 def per_million(counts: Floats, sizes: Floats) -> Floats:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from exmark.config.preprocessing import AUTO, PreprocessingSettings
+from exmark.cohort.tables.columns import covariate_column
+from exmark.cohort.tables.sheet import Sample
 from exmark.methods import BATCH_REMOVERS, method_class
 from exmark.preprocessing.base import Floats
 from exmark.preprocessing.batch import class_share_in_batch, outcome_columns
-from exmark.tables.columns import covariate_column
-from exmark.tables.sheet import Sample
+from exmark.preprocessing.settings import AUTO, PreprocessingSettings
 
 NOTABLE_SHARE = 0.1
 

@@ -6,11 +6,11 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
-from exmark.config.preprocessing import PreprocessingSettings
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.sheet import Sample
 from exmark.preprocessing.comparison import cohort_bench
+from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.preprocessing.steps import preprocessing_steps
-from exmark.tables.cohort import Cohort
-from exmark.tables.sheet import Sample
 
 
 def normalized_matrix(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from exmark.config.section import Labels
 from exmark.preprocessing.base import Floats
 from exmark.preprocessing.batch import BatchFit, KnownBatchRemover, Training
+from exmark.section import Labels
 
 
 class LinearBatchRemover(KnownBatchRemover):

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from exmark.config.preprocessing import Scaling
 from exmark.errors import UserError
 from exmark.preprocessing.base import Floats, Step
+from exmark.preprocessing.settings import Scaling
 
 LARGEST_LOG_VALUE = 30  # log2 of a billion
 ROUNDING_ERROR = 1e-10

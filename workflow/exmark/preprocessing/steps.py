@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from exmark.config.preprocessing import AUTO, DEFAULT_MIN_READS, PreprocessingSettings
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS
 from exmark.preprocessing.auto import AutoCorrection
 from exmark.preprocessing.configured import configured, correction_steps
 from exmark.preprocessing.feature_names import FOREIGN_CLASSES, features_of_classes
 from exmark.preprocessing.low_counts import LowCountFilter
 from exmark.preprocessing.scaling import Scaler
+from exmark.preprocessing.settings import AUTO, DEFAULT_MIN_READS, PreprocessingSettings
 
 
 def preprocessing_steps(

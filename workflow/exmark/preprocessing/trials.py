@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from exmark.config.preprocessing import AUTO, PreprocessingSettings
-from exmark.config.section import Method
 from exmark.errors import UserError
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS, method_class
 from exmark.preprocessing.base import Floats, Indices
@@ -17,6 +15,8 @@ from exmark.preprocessing.batch import class_share_in_batch, is_continuous, shar
 from exmark.preprocessing.configured import configured, log_step
 from exmark.preprocessing.design import NOTABLE_SHARE
 from exmark.preprocessing.scores import batch_mixing, class_separation, rle_spread
+from exmark.preprocessing.settings import AUTO, PreprocessingSettings
+from exmark.section import Method
 
 MOST_FEATURES = 2000
 MOST_SAMPLES = 300

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from exmark.tables.cohort import Cohort
-from exmark.tables.features import mirna_names
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.features import mirna_names
 
 # DraculR's signature: Smith et al. 2022.
 RED_CELL_MIRNAS = frozenset(

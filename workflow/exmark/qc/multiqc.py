@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from exmark.cohort.tables.writing import write_json
 from exmark.qc.samples import SHARE_PREFIX
-from exmark.tables.writing import write_json
 
 COUNT, SCORE = "{:,.0f}", "{:.2f}"
 COLUMNS = {

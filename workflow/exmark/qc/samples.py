@@ -6,13 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from exmark.config.qc import QcSettings
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.matrix_values import could_be_counts
 from exmark.qc.blood import blood_scores
 from exmark.qc.libraries import Summary, library_figures
 from exmark.qc.profiles import profile_figures
+from exmark.qc.settings import QcSettings
 from exmark.qc.verdicts import judge
-from exmark.tables.cohort import Cohort
-from exmark.tables.matrix_values import could_be_counts
 
 SHARE_PREFIX = "share_"
 FIRST_COLUMNS = ["verdict", "reason", "depth", "features_detected", "haemolysis", "platelet"]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exmark.config.qc import QcSettings
 from exmark.qc.profiles import robust_z
+from exmark.qc.settings import QcSettings
 
 Figures = Mapping[Any, Any]
 

@@ -11,10 +11,10 @@ from typing import Concatenate, ParamSpec
 import matplotlib.style
 import pandas as pd
 
+from exmark.cohort.tables.writing import write_frame
 from exmark.report.canvas import Canvas
 from exmark.report.style import RC_PARAMS
 from exmark.report.svg import to_svg
-from exmark.tables.writing import write_frame
 
 Arguments = ParamSpec("Arguments")
 

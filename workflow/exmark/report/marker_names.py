@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from exmark.tables.features import describe_feature
+from exmark.cohort.tables.features import describe_feature
 
 _OWN_NAME = re.compile(r"(?P<gene>[^|]*)\|[^|]*\|[^|]*?(?::(?P<span>\d+-\d+(?::[+-])?))?")
 LONG_GENE = 18  # letters, past which the place is left out if it can be

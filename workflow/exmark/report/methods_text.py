@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from exmark.config.preprocessing import DEFAULT_MIN_READS
 from exmark.config.schema import Config
-from exmark.config.section import Method
-from exmark.config.selection import applied_fdr
 from exmark.methods import SELECTORS, method_class
+from exmark.preprocessing.settings import DEFAULT_MIN_READS
 from exmark.report.blocks import Column, Section, table_of
 from exmark.report.results import Results
+from exmark.section import Method
+from exmark.selection.settings import applied_fdr
 
 # A method that is not listed goes by its name in the config.
 NORMALIZERS = {

@@ -10,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
+from exmark.cohort.tables.results import read_result
 from exmark.config.schema import Config
 from exmark.report.style import TOL_MUTED, Styles, styles_for
-from exmark.tables.results import read_result
 
 OTHER_TEXT_COLUMNS = ("name", "order", "other", "note", "notes", "layout", "direction", "call", "version", "unique")
 

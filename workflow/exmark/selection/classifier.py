@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.metaestimators import available_if
 
-from exmark.config.selection import DEFAULT_CLASSIFIER
 from exmark.methods import SELECTORS, build
 from exmark.selection.base import Floats, Problem, new_values, training_problem
 from exmark.selection.bounding import center_and_spread, softly_limited
 from exmark.selection.scoring import log_probabilities
+from exmark.selection.settings import DEFAULT_CLASSIFIER
 from exmark.selection.sharing import every_row
 from exmark.selection.stored_forest import forest_chances, grow_nodes
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from exmark.config.selection import Resampling
 from exmark.selection.base import Floats, Indices, Problem, Ranker
 from exmark.selection.redundancy import distinct, duplicate_pairs, without_duplicates
+from exmark.selection.settings import Resampling
 from exmark.selection.significance import credible_features
 from exmark.selection.splits import draw_resamples
 

@@ -15,13 +15,13 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from exmark.config.selection import DEFAULT_SELECTOR, DUPLICATE_CORRELATION, Resampling, applied_fdr
 from exmark.errors import UserError
 from exmark.methods import SELECTORS, build
 from exmark.selection.base import Indices, Problem, Ranker, RelatedTask, encode_target, new_values, training_problem
 from exmark.selection.consensus import Consensus, tally
 from exmark.selection.decoys import against_decoys
 from exmark.selection.redundancy import stand_ins
+from exmark.selection.settings import DEFAULT_SELECTOR, DUPLICATE_CORRELATION, Resampling, applied_fdr
 from exmark.selection.sharing import Constraints, whole_number
 from exmark.selection.sizing import smallest_good_size
 

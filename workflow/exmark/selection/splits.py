@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exmark.config.selection import Resampling
 from exmark.selection.base import Floats, Indices, Resample
+from exmark.selection.settings import Resampling
 
 Fold = tuple[Indices, Indices]
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from exmark.config.selection import SelectionSettings
 from exmark.selection.classifier import PanelClassifier
 from exmark.selection.robust import RobustSelector
+from exmark.selection.settings import SelectionSettings
 
 
 def selection_steps(settings: SelectionSettings, seed: int, *, final: bool) -> list[tuple[str, Any]]:

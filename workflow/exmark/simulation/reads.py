@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exmark.cohort.tables.writing import write_table
 from exmark.simulation.design import CLASSES, Donor, balanced_design
 from exmark.simulation.expression import draw_depths, draw_shares, planted_changes
 from exmark.simulation.sequencing import Sequencer
 from exmark.simulation.transcriptome import CLASS_SHARES, PLATELET_NAMES, RED_CELL_NAMES, Source, simulate_transcriptome
-from exmark.tables.writing import write_table
 
 TRUTH_COLUMNS = ("name", "class", "record", "start", "end", "sequence", "log2_fold_change")
 FRAGMENT_MARKER_CLASSES = ("tRNA", "mRNA", "lncRNA")

@@ -1,0 +1,1 @@
+"""From reads to a cohort. Each assay is a folder, and nothing after it knows how the counts were made."""

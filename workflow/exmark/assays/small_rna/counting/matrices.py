@@ -1,0 +1,119 @@
+"""Counting each library against fixed features, and writing the matrices. No library affects another's counts."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from exmark.assays.small_rna.counting.definition import Definition, Feature
+from exmark.assays.small_rna.counting.peak_calling import peaks_of_reads
+from exmark.assays.small_rna.counting.peaks import WHOLE_CLASSES
+from exmark.assays.small_rna.counting.sharing import share_reads
+from exmark.assays.small_rna.mapping.genome import Genome, whole_catalogue
+from exmark.assays.small_rna.mapping.order import class_numbers
+from exmark.assays.small_rna.mapping.placed import Library, MappedCohort, Placed
+from exmark.assays.small_rna.mapping.runs import totals
+from exmark.assays.small_rna.reads.inserts import Inserts
+from exmark.assays.small_rna.reference.folder import GENOME, MIRNA
+from exmark.assays.small_rna.reference.index import Array, Index
+from exmark.cohort.tables.writing import write_table
+from exmark.errors import UserError
+
+FEATURE_COLUMNS = ("feature", "class", *Feature._fields[2:-1])
+LOW_MAPPED_SHARE = 0.05
+
+logger = logging.getLogger(__name__)
+
+
+def mapped_cohort(
+    libraries: Sequence[Library], index: Index, genome: Genome | None, definition: Definition
+) -> MappedCohort:
+    definition.require(index.catalogue.checksum, genome.checksum if genome else None)
+    order = class_numbers(definition.order, index.catalogue.classes)
+    return MappedCohort(libraries, whole_catalogue(index, genome), order)
+
+
+def is_in(matrix: str, feature: Feature) -> bool:
+    if matrix == "combined":
+        return feature.kind == "peak" or (
+            feature.kind in ("mirna", "transcript") and feature.rna_class in WHOLE_CLASSES
+        )
+    return matrix == {"peak": "peaks", "isomir": "isomirs"}.get(feature.kind, "full_length")
+
+
+class FeatureCounter:
+    def __init__(self, cohort: MappedCohort, features: Sequence[Feature]) -> None:
+        self.cohort, self.size = cohort, len(features)
+        catalogue = cohort.catalogue
+        self.of_record = np.full(len(catalogue.starts), -1)
+        self.other_of_class = np.full(len(catalogue.classes) + 1, -1)  # The last is for unmapped reads.
+        self.of_isomir = {}
+        peaks = []
+        for number, feature in enumerate(features):
+            if feature.kind == "isomir":
+                self.of_isomir[feature.sequence] = number
+            elif feature.kind == "other":
+                self.other_of_class[catalogue.class_number(feature.rna_class)] = number
+            for record, *edges in feature.places:
+                if edges:
+                    peaks.append((*(catalogue.starts[record] + edges), number))
+                else:
+                    self.of_record[record] = number
+        self.peak_start, self.peak_end, self.of_peak = np.array(sorted(peaks), dtype=np.int64).reshape(-1, 3).T.copy()
+
+    def count(self, number: int) -> tuple[Array, Array]:
+        """Reads by feature, and by class with the unmapped ones last."""
+        library = self.cohort.placed(number)
+        counts, rna_class, owner = library.sequences.counts, library.sequences.rna_class, library.places.owner
+        transcript = self.of_record[library.places.record]
+        by_feature = share_reads(counts, owner[transcript >= 0], transcript[transcript >= 0], self.size)
+        other = np.where(library.without_places(), self.other_of_class[rna_class], -1)
+        by_feature += totals(other[other >= 0], counts[other >= 0], self.size)
+        rows, peak = peaks_of_reads(self.peak_start, self.peak_end, *library.spans(self.cohort.catalogue))
+        by_feature += share_reads(counts, owner[rows], self.of_peak[peak], self.size)
+        if self.of_isomir:
+            self._add_isomirs(by_feature, library, Inserts.load(self.cohort.libraries[number].inserts))
+        if by_feature.max(initial=0) >= 2**32:
+            raise UserError(f"A feature of {self.cohort.libraries[number].name} passes the limit of {2**32:,} reads.")
+        return by_feature.astype(np.uint32), np.roll(totals(rna_class + 1, counts, len(self.other_of_class)), -1)
+
+    def _add_isomirs(self, by_feature: Array, library: Placed, inserts: Inserts) -> None:
+        for row in np.flatnonzero(library.sequences.rna_class == self.cohort.catalogue.class_number(MIRNA)).tolist():
+            if (feature := self.of_isomir.get(inserts.sequence(row))) is not None:
+                by_feature[feature] += inserts.counts[row]
+
+
+def write_matrices(cohort: MappedCohort, features: list[Feature], outputs: Mapping[str, Path], threads: int) -> None:
+    counter = FeatureCounter(cohort, features)
+    counts = np.empty((len(features), len(cohort.libraries)), dtype=np.uint32)
+    class_reads = []
+    with ThreadPoolExecutor(threads) as executor:
+        for number, (by_feature, by_class) in enumerate(executor.map(counter.count, range(len(cohort.libraries)))):
+            counts[:, number] = by_feature
+            class_reads.append(by_class)
+
+    header = ["feature", *(library.name for library in cohort.libraries)]
+    for matrix in outputs.keys() & {"full_length", "peaks", "combined", "isomirs"}:
+        rows = ([f.name, *row.tolist()] for f, row in zip(features, counts, strict=True) if is_in(matrix, f))
+        write_table(outputs[matrix], header, rows)
+    write_table(outputs["features"], FEATURE_COLUMNS, (feature[:-1] for feature in features))
+    peaks = sorted((f.record, f.start, f.end, f.name, 0, f.strand) for f in features if f.kind == "peak")
+    outputs["bed"].write_text("".join("\t".join(map(str, peak)) + "\n" for peak in peaks), encoding="utf-8")
+    _write_fates(outputs["fates"], cohort, class_reads)
+
+
+def _write_fates(path: Path, cohort: MappedCohort, class_reads: list[Array]) -> None:
+    shown = [*cohort.order, *class_numbers([GENOME], cohort.catalogue.classes)]
+    rows = []
+    for library, reads in zip(cohort.libraries, class_reads, strict=True):
+        summary = json.loads(library.summary.read_bytes())
+        rows.append(
+            [library.name, summary["input_reads"], *reads[shown], sum(summary["discarded"].values()), reads[-1]]
+        )
+    write_table(path, ["sample", "input", *(cohort.catalogue.classes[c] for c in shown), "discarded", "unmapped"], rows)
+    pooled = np.sum(class_reads, axis=0)
+    if pooled[:-1].sum() < LOW_MAPPED_SHARE * pooled.sum():
+        logger.warning("Only %d of %d reads map; check the reference's species.", pooled[:-1].sum(), pooled.sum())

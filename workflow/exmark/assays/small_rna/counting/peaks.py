@@ -1,0 +1,149 @@
+"""The cohort's peaks: called on the pooled reads, merged across copies, and kept if they recur."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from exmark.assays.small_rna.counting.definition import Feature, member_list
+from exmark.assays.small_rna.counting.labels import fragment_type, gene_of, locus_name, peak_name, short_name
+from exmark.assays.small_rna.counting.merging import merge_units
+from exmark.assays.small_rna.counting.peak_calling import (
+    EDGE_REACH,
+    END_SLACK,
+    FEWEST_READS,
+    START_SLACK,
+    Fragments,
+    Peaks,
+    call_peaks,
+    peaks_of_reads,
+)
+from exmark.assays.small_rna.counting.pool import Pool
+from exmark.assays.small_rna.mapping.order import class_numbers
+from exmark.assays.small_rna.mapping.placed import Placed
+from exmark.assays.small_rna.mapping.runs import Pile, distinct_pairs, totals
+from exmark.assays.small_rna.reference.folder import MIRNA, PIRNA, SPIKE_IN
+from exmark.assays.small_rna.reference.index import Array, Catalogue
+from exmark.assays.small_rna.settings import PeakSettings
+from exmark.cohort.tables.writing import write_table
+
+WHOLE_CLASSES = (MIRNA, PIRNA, SPIKE_IN)
+DISTINCT_SHARE = 0.5  # Reads are about as long as a peak, so two peaks that share most of them are one fragment.
+COVERAGE_FLANK = 30
+SMALL_RNA = 350  # Bases; 7SL RNA has 300.
+
+
+class CohortPeaks:
+    def __init__(self, pool: Pool, settings: PeakSettings) -> None:
+        self.pool, self.catalogue = pool, pool.cohort.catalogue
+        skipped = class_numbers((*WHOLE_CLASSES, *settings.skip_classes), self.catalogue.classes)
+        reads = pool.reads.where(~np.isin(pool.reads.sequences.rna_class, skipped))
+        start, end = reads.spans(self.catalogue)
+        counts = reads.sequences.counts[reads.places.owner]
+        self.all_starts, self.all_ends = Pile(start, counts), Pile(end, counts)
+        # Scattered reads, which are most of the distinct ones, can only be background.
+        clustered = np.zeros(len(reads), dtype=bool)
+        clustered[reads.places.owner[self.all_starts.in_clusters(EDGE_REACH, FEWEST_READS)]] = True
+        self.reads = reads.where(clustered)
+        start, end = self.reads.spans(self.catalogue)
+        best = self.reads.likeliest_places(self.catalogue, self.all_starts)
+        fragments = Fragments(start[best], end[best], self.reads.sequences.counts)
+        peaks = call_peaks(self.catalogue, fragments, self.all_starts, settings.fold)
+
+        rows, peak = peaks_of_reads(peaks.start, peaks.end, start, end)
+        owner, named = self.reads.places.owner[rows], np.zeros(len(peaks.start), dtype=bool)
+        merged = merge_units(pool, self.reads.sequences, owner, peak, DISTINCT_SHARE, named)
+        with_reads = np.count_nonzero(pool.class_reads.sum(axis=1))
+        needed = max(math.ceil(settings.recurrence * with_reads - 1e-9), min(with_reads, 2), 1)
+        recurrent = self._supporting_samples(peaks, merged.leader, settings.min_reads) >= needed
+        copies = self._copies(peaks, rows, peak)
+        offsets = self.catalogue.starts[peaks.record]
+        loci = np.column_stack([peaks.record, peaks.start - offsets, peaks.end - offsets]).tolist()
+        peak_of_place = np.full(len(start), -1)
+        peak_of_place[rows] = peak
+        self.features = []
+        for leader, members in merged.members(np.flatnonzero(recurrent[merged.leader])).items():
+            held_by = {row: int(peak_of_place[row]) for row in copies[leader]}
+            # A copy that lies in another feature's peak is that feature's.
+            held_by = {row: member for row, member in held_by.items() if member < 0 or member in members}
+            home = self._home(leader, held_by, loci)
+            places = [home, *(loci[member] for member in members if loci[member] != home)]
+            records = sorted(self.reads.places.record[copies[leader]].tolist())
+            feature = _feature(self.catalogue, places, records, merged.sequence[leader])
+            self.features.append(feature._replace(loci=int(merged.loci[leader])))
+
+    def _home(self, leader: int, held_by: dict[int, int], loci: list[list[int]]) -> list[int]:
+        """The locus that names a feature. `held_by` gives the peak, or -1, at each place of its main sequence.
+
+        A fragment's tails can fit a pseudogene better than the gene, so a small RNA's other fragments decide.
+        """
+        if len(held_by) < 2 or self.catalogue.lengths[loci[leader][0]] > SMALL_RNA:
+            return loci[leader]
+        rows = sorted(held_by, key=lambda row: held_by[row] != leader)
+        owner, record, offset = self.reads.places.where(np.array(rows))
+        first, length = self.catalogue.starts[record], self.catalogue.lengths[record]
+        before = self.all_ends.between(first, first + offset + 1)
+        after = self.all_starts.between(first + offset + self.reads.sequences.lengths[owner], first + length)
+        best = np.argmax((before + after) * (length <= SMALL_RNA))
+        edges = np.clip(np.array(loci[leader][1:]) + offset[best] - offset[0], 0, length[best])
+        return [int(record[best]), *edges.tolist()]
+
+    def _supporting_samples(self, peaks: Peaks, leader: Array, least_reads: int) -> Array:
+        depths = self.pool.class_reads[:, self.catalogue.record_class[peaks.record]]
+        background_per_read = peaks.background / self.pool.rate / np.maximum(depths.sum(axis=0), 1)
+        samples = np.zeros(len(leader), dtype=np.int64)
+        for number, depth in enumerate(depths):
+            library = self.pool.cohort.placed(number)
+            samples += self._reads_at_ends(library, peaks, leader) >= least_reads + np.floor(
+                background_per_read * depth
+            )
+        return samples
+
+    def _reads_at_ends(self, library: Placed, peaks: Peaks, leader: Array) -> Array:
+        start, end = library.spans(self.catalogue)
+        rows, peak = peaks_of_reads(peaks.start, peaks.end, start, end)
+        near = (abs(start[rows] - peaks.start[peak]) <= START_SLACK) & (abs(end[rows] - peaks.end[peak]) <= END_SLACK)
+        owner, feature = distinct_pairs(library.places.owner[rows[near]], leader[peak[near]])
+        return totals(feature, library.sequences.counts[owner], len(leader))
+
+    def _copies(self, peaks: Peaks, rows: Array, peak: Array) -> list[range]:
+        """For each peak, the rows of the places of its most abundant sequence."""
+        places = self.reads.places
+        top = np.zeros(len(peaks.start), dtype=np.int64)
+        np.maximum.at(top, peak, self.reads.sequences.counts[places.owner[rows]] << 26 | places.owner[rows])
+        bounds = np.searchsorted(places.owner, [top % 2**26, top % 2**26 + 1]).T.tolist()
+        return [range(first, last) for first, last in bounds]
+
+    def write_coverage(self, path: Path) -> None:
+        write_table(path, ["feature", "first_position", "coverage"], self._coverage())
+
+    def _coverage(self) -> Iterator[tuple[str, int, str]]:
+        for feature in self.features:
+            record, start, end = next(iter(feature.places))
+            start, end = max(start - COVERAGE_FLANK, 0), min(end + COVERAGE_FLANK, int(self.catalogue.lengths[record]))
+            after = self.catalogue.starts[record] + np.arange(start, end) + 1
+            depth = np.rint((self.all_starts.before(after) - self.all_ends.before(after)) / self.pool.rate).astype(int)
+            first, _, strand = self.catalogue.interval(record, start, end)
+            yield feature.name, first, ",".join(map(str, depth[:: -1 if strand == "-" else 1].tolist()))
+
+
+def _feature(catalogue: Catalogue, places: list[list[int]], copies: list[int], sequence: str) -> Feature:
+    record = places[0][0]
+    start, end, strand = catalogue.interval(*places[0])
+    with_peaks = {place[0] for place in places}
+    members = [locus_name(catalogue, *place) for place in places]
+    return Feature(
+        name=peak_name(catalogue, *places[0]),
+        rna_class=catalogue.class_of(record),
+        kind="peak",
+        gene=gene_of(catalogue, record),
+        record=catalogue.name(record),
+        start=start,
+        end=end,
+        strand=strand,
+        sequence=sequence,
+        members=member_list(members + [short_name(catalogue, copy) for copy in copies if copy not in with_peaks]),
+        fragment_type=fragment_type(catalogue, *places[0]),
+        places=places,
+    )

@@ -1,0 +1,132 @@
+"""A library after sequential mapping: each sequence in one class, with its places there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from exmark.assays.small_rna.mapping.hits import Hits, Places, first_classes
+from exmark.assays.small_rna.mapping.runs import Pile, best_of_runs, sorting_order
+from exmark.assays.small_rna.reference.folder import GENOME
+from exmark.assays.small_rna.reference.index import Array, Catalogue
+
+NEIGHBOURHOOD = 50
+
+
+class Library(NamedTuple):
+    name: str
+    inserts: Path
+    summary: Path
+    hits: Path
+    genome_hits: Path | None = None
+
+    @classmethod
+    def listed(cls, names: Sequence[str], *paths: Sequence[str]) -> list[Self]:
+        """From a list of paths for each kind of file; the genome's list may be empty."""
+        rows = zip(names, *(map(Path, kind) for kind in paths if kind), strict=True)
+        return [cls(*row) for row in rows]
+
+
+class GenomeHits(NamedTuple):
+    """`found` counts each insert's places, `exact` those with no mismatch. Records count from the genome's first."""
+
+    found: Array
+    exact: Array
+    places: Places
+
+    def save(self, path: Path) -> None:
+        with path.open("wb") as file:
+            np.savez(file, found=self.found, exact=self.exact, **self.places._asdict())
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as saved:
+            return cls(saved["found"], saved["exact"], Places(*(saved[name] for name in Places._fields)))
+
+
+class Sequences(NamedTuple):
+    """`row` and `library` lead back to the insert. `rna_class` is -1 for an unmapped one."""
+
+    counts: Array
+    lengths: Array
+    digests: Array
+    loci: Array
+    rna_class: Array
+    row: Array
+    library: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    sequences: Sequences
+    places: Places
+
+    def __len__(self) -> int:
+        return len(self.sequences.counts)
+
+    def where(self, chosen: Array) -> Self:
+        owner, record, offset = self.places.where(np.flatnonzero(chosen[self.places.owner]))
+        places = Places((np.cumsum(chosen, dtype=np.int32) - 1)[owner], record, offset)
+        rows = np.flatnonzero(chosen)
+        return type(self)(Sequences(*(column[rows] for column in self.sequences)), places)
+
+    def joined(self, other: Self) -> Self:
+        moved = other.places._replace(owner=other.places.owner + len(self))
+        sequences = Sequences(*map(np.concatenate, zip(self.sequences, other.sequences, strict=True)))
+        return type(self)(sequences, Places(*map(np.concatenate, zip(self.places, moved, strict=True))))
+
+    def without_places(self) -> Array:
+        """Whether each sequence is a repeat, with too many places to list, or unmapped."""
+        return np.bincount(self.places.owner, minlength=len(self)) == 0
+
+    def spans(self, catalogue: Catalogue) -> tuple[Array, Array]:
+        """Each place's start and end on the catalogue's axis."""
+        starts = catalogue.starts[self.places.record] + self.places.offset
+        return starts, starts + self.sequences.lengths[self.places.owner]
+
+    def start_pile(self, catalogue: Catalogue) -> Pile:
+        """Every read, whole, at the start of each of its places."""
+        return Pile(self.spans(catalogue)[0], self.sequences.counts[self.places.owner])
+
+    def likeliest_places(self, catalogue: Catalogue, pile: Pile) -> Array:
+        """For each sequence, the place with most reads around it; on a tie, the first in the reference."""
+        starts = self.spans(catalogue)[0]
+        order = sorting_order(starts)  # Searching in order is far faster.
+        record, support = self.places.record[order], np.empty_like(starts)
+        first = catalogue.starts[record]
+        support[order] = pile.between(
+            np.maximum(starts[order] - NEIGHBOURHOOD, first),
+            np.minimum(starts[order] + NEIGHBOURHOOD, first + catalogue.lengths[record]),
+        )
+        return best_of_runs(self.places.owner, support, starts)
+
+
+def place(hits: Hits, catalogue: Catalogue, order: Sequence[int], genome: GenomeHits | None, number: int) -> Placed:
+    rna_class = first_classes(hits.evidence.patterns, order)[hits.pattern]
+    places = hits.places.where(
+        np.flatnonzero(catalogue.record_class[hits.places.record] == rna_class[hits.places.owner])
+    )
+    loci = hits.loci
+    if genome:
+        rna_class[genome.found > 0] = catalogue.class_number(GENOME)
+        record = genome.places.record + catalogue.first_record(GENOME)
+        places, loci = Places.joined(places, genome.places._replace(record=record)), loci + genome.exact
+    rows = np.arange(len(rna_class), dtype=np.int32)
+    columns = hits.counts, hits.lengths, hits.digests, loci, rna_class, rows, np.full_like(rows, number)
+    return Placed(Sequences(*columns), places)
+
+
+@dataclass(frozen=True, eq=False)
+class MappedCohort:
+    """Reads one library at a time, so that memory never follows the cohort."""
+
+    libraries: Sequence[Library]
+    catalogue: Catalogue
+    order: Sequence[int]
+
+    def placed(self, number: int) -> Placed:
+        library = self.libraries[number]
+        genome = GenomeHits.load(library.genome_hits) if library.genome_hits else None
+        return place(Hits.load(library.hits), self.catalogue, self.order, genome, number)

@@ -1,0 +1,160 @@
+"""Cutting each read's insert and UMI out of a batch, and saying why a read has none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from exmark.assays.small_rna.reads.adapter import ABSENT, AdapterFinder
+from exmark.assays.small_rna.reads.kits import Layout
+from exmark.assays.small_rna.reads.parsing import Batch, G, N
+from exmark.assays.small_rna.reads.settings import ReadsSettings
+from exmark.kernels import kernel
+
+FATES = ("kept", "adapter_dimer", "too_short", "low_quality", "too_long", "no_adapter", "no_umi")
+KEPT, DIMER, TOO_SHORT, LOW_QUALITY, TOO_LONG, NO_ADAPTER, NO_UMI = range(len(FATES))
+PHRED_OFFSET = 33
+MIN_POLY_G = 10
+LONGEST_DIMER_INSERT = 2
+# The points that a UMI base's position is measured from.
+READ_START, ADAPTER_START, ADAPTER_END = range(3)
+
+
+@dataclass(frozen=True)
+class Trimmed:
+    """The kept inserts as positions in the batch's text, and the reads that met each of FATES."""
+
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
+    weights: NDArray[np.int64]
+    umis: NDArray[np.int64]
+    fates: NDArray[np.int64]
+    with_adapter: int
+
+
+@kernel
+def _quality_ends(
+    text: NDArray[np.uint8], starts: NDArray[np.int64], ends: NDArray[np.int64], qualities: NDArray[np.int64], bar: int
+) -> NDArray[np.int64]:
+    """BWA's rule: cut where the summed shortfall from `bar` is greatest, looking no further than it is positive."""
+    good_ends = ends.copy()
+    for read in range(len(starts)):
+        shortfall, worst = 0, 0
+        for index in range(ends[read] - starts[read] - 1, -1, -1):
+            shortfall += bar - text[np.uint64(qualities[read] + index)]
+            if shortfall < 0:
+                break
+            if shortfall > worst:
+                worst, good_ends[read] = shortfall, starts[read] + index
+    return good_ends
+
+
+@njit(inline="always")
+def _without_poly_g(text: NDArray[np.uint8], start: int, end: int) -> int:
+    run_start = end
+    while run_start > start and text[run_start - 1] == G:
+        run_start -= 1
+    return run_start if end - run_start >= MIN_POLY_G else end
+
+
+@njit(inline="always")
+def _read_umi(text: NDArray[np.uint8], anchors: tuple[int, int, int], end: int, places: NDArray[np.int64]) -> int:
+    """The UMI in 32 bits, or -1 if a base is uncalled or missing."""
+    code = 0
+    for index in range(len(places)):
+        anchor = anchors[places[index, 0]]
+        position = anchor + places[index, 1]
+        if anchor == ABSENT or position >= end or text[np.uint64(position)] == N:
+            return -1
+        code = code << 2 | (text[np.uint64(position)] >> 1) & 3
+    return (code ^ (code >> 32) * 0x9E3779B1) & 0xFFFFFFFF
+
+
+@kernel
+def _cut(
+    text: NDArray[np.uint8],
+    reads: tuple[NDArray[np.int64], ...],
+    flanks: tuple[int, int],
+    lengths: tuple[int, int],
+    switches: tuple[bool, bool, bool],
+    umi_places: NDArray[np.int64],
+) -> tuple[NDArray[np.int64], int, NDArray[np.int64], int]:
+    starts, ends, good_ends, adapter_starts, adapter_ends, weights = reads
+    has_adapter, require_adapter, poly_g = switches
+    kept, size, with_adapter = np.empty((4, len(starts)), np.int64), 0, 0
+    fates = np.zeros(len(FATES), np.int64)
+    for read in range(len(starts)):
+        start, adapter_start = starts[read] + flanks[0], adapter_starts[read]
+        found = adapter_start != ABSENT
+        with_adapter += weights[read] * found
+        end = adapter_start if found else good_ends[read]
+        if poly_g and not found:
+            end = _without_poly_g(text, start, end)
+        if not has_adapter:
+            # A trimmed read ends where its adapter began, whatever the quality there.
+            adapter_start = ends[read]
+            end = min(end, adapter_start - flanks[1])
+        else:
+            end -= flanks[1]
+
+        fate = KEPT
+        if end - start < lengths[0]:
+            if found:
+                fate = DIMER if end - start <= LONGEST_DIMER_INSERT else TOO_SHORT
+            else:
+                fate = TOO_SHORT if ends[read] - flanks[1] - start < lengths[0] else LOW_QUALITY
+        elif has_adapter and require_adapter and not found:
+            fate = NO_ADAPTER
+        elif end - start > lengths[1]:
+            fate = TOO_LONG
+        else:
+            anchors = starts[read], adapter_start, adapter_ends[read] if found else ABSENT
+            umi = _read_umi(text, anchors, ends[read], umi_places)
+            if umi < 0:
+                fate = NO_UMI
+            elif weights[read]:
+                kept[0, size], kept[1, size], kept[2, size], kept[3, size] = start, end, weights[read], umi
+                size += 1
+        fates[fate] += weights[read]
+    return kept, size, fates, with_adapter
+
+
+def _umi_places(layout: Layout) -> list[tuple[int, int]]:
+    flanks = [
+        (READ_START, 0, layout.before_insert),
+        (ADAPTER_START, -len(layout.after_insert), layout.after_insert),
+        (ADAPTER_END, 0, layout.after_adapter),
+    ]
+    return [(anchor, first + i) for anchor, first, flank in flanks for i, base in enumerate(flank) if base == "U"]
+
+
+class Trimmer:
+    def __init__(self, layout: Layout, settings: ReadsSettings) -> None:
+        self._settings = settings
+        self._flanks = len(layout.before_insert), len(layout.after_insert)
+        self._umi_places = np.array(_umi_places(layout) if settings.deduplicate else [], np.int64).reshape(-1, 2)
+        self._finder = (
+            AdapterFinder(layout.adapter, settings.error_rate, settings.min_overlap) if layout.adapter else None
+        )
+        self.reads_umis = len(self._umi_places) > 0
+
+    def trim(self, batch: Batch) -> Trimmed:
+        settings, good_ends = self._settings, batch.ends
+        if batch.quality_starts is not None and settings.quality_cutoff:
+            bar = PHRED_OFFSET + settings.quality_cutoff
+            good_ends = _quality_ends(batch.text, batch.starts, batch.ends, batch.quality_starts, bar)
+        if self._finder:
+            adapter_starts, adapter_ends = self._finder.find(batch.text, batch.starts, good_ends)
+        else:
+            adapter_starts = adapter_ends = np.full(len(good_ends), ABSENT)
+        kept, size, fates, with_adapter = _cut(
+            batch.text,
+            (batch.starts, batch.ends, good_ends, adapter_starts, adapter_ends, batch.weights),
+            self._flanks,
+            (settings.min_length, settings.max_length),
+            (self._finder is not None, settings.require_adapter, settings.poly_g),
+            self._umi_places,
+        )
+        starts, ends, weights, umis = kept[:, :size]
+        return Trimmed(starts, ends, weights, umis, fates, with_adapter)

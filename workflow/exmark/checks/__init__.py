@@ -1,1 +1,0 @@
-"""Problems that can be found before any heavy work, one module for each stage."""

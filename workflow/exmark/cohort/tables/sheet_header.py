@@ -1,0 +1,138 @@
+"""Find a sample sheet's worksheet and header row, and which column means what."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from exmark.cohort.tables.names import heading_key, listed, with_nearest
+from exmark.cohort.tables.rows import Grid, cell_at, open_grids
+from exmark.cohort.tables.settings import SheetColumns
+from exmark.errors import UserError
+
+MAX_COLUMNS = 2_000
+
+# As `heading_key` spells them. A role's own name always wins over the others.
+HEADINGS = {
+    "sample": ("sample", "sampleid", "samplename", "samples", "samplenames", "libraryid", "id"),
+    "group": ("group", "label", "class", "condition", "diagnosis", "groups", "samplegroup"),
+    "batch": ("batch", "batchid", "batchnumber", "batchno", "batches"),
+    "subject": (
+        *("subject", "subjectid", "patient", "patientid", "donor", "donorid"),
+        *("participant", "participantid", "individual", "individualid"),
+    ),
+    "kit": ("kit", "librarykit"),
+    "fastq": ("fastq", "fastq1", "fastqr1", "fastqfile", "fastqpath", "fq", "fq1", "r1", "read1"),
+}
+
+
+@dataclass(frozen=True)
+class Header:
+    """A header row's number and headings, and the column of each role that it has."""
+
+    number: int
+    headings: list[str]
+    roles: dict[str, int]
+
+    def cell(self, cells: list[str], role: str) -> str:
+        return cell_at(cells, self.roles[role]) if role in self.roles else ""
+
+    def is_aside(self, cells: list[str]) -> bool:
+        """A comment, a row of units or notes that is about no sample, or the header again.
+
+        `#12` is an ID, as long as its row has other cells.
+        """
+        if cells == self.headings or not any(self.cell(cells, role) for role in self.roles):
+            return True
+        if not self.cell(cells, "sample") and all(cell[0] in "([-" for cell in cells if cell):
+            return True
+        return cells[0].startswith("# ") or (cells[0].startswith("#") and len(cells) == 1)
+
+    def is_footnote(self, cells: list[str]) -> bool:
+        """A sentence alone on its row, or a total."""
+        filled = [cell for cell in cells if cell]
+        if heading_key(filled[0]) in {"total", "totals"} and not self.cell(cells, "group"):
+            return True
+        return len(self.roles) > 1 and len(filled) == 1 and len(filled[0].split()) > 2
+
+
+def find_header(path: Path, columns: SheetColumns) -> tuple[Grid, Header]:
+    """The row, in any worksheet, that names the most of the sheet's roles."""
+    stated = {role: name for role, name in columns.model_dump().items() if name and name != role}
+    known = {role: (heading_key(stated[role]),) if role in stated else keys for role, keys in HEADINGS.items()}
+    found = [(grid, *_best_row(grid, known)) for grid in open_grids(path)]
+    most = max(roles for _, roles, _, _ in found)
+    best = [(grid, number, cells) for grid, roles, number, cells in found if roles == most]
+    if len(best) > 1:
+        raise UserError(
+            f"{path} has several worksheets that could be the sample sheet "
+            f"({listed(grid.worksheet for grid, _, _ in best)}); hide or remove all but one."
+        )
+    grid, number, headings = best[0]
+    place = grid.place(number)
+    if len(headings) > MAX_COLUMNS:
+        raise UserError(
+            f"{place} has more than the limit of {MAX_COLUMNS:,} columns; check that `samples` names the sample sheet."
+        )
+    if repeated := [name for name, count in Counter(headings).items() if name and count > 1]:
+        raise UserError(f"{place} has the heading '{repeated[0]}' twice; rename or remove one.")
+    roles = _roles(place, headings, known, stated)
+    if "sample" not in roles:
+        if (not roles and headings[0] and len(headings) > 1) or 0 in roles.values():
+            raise UserError(
+                f"{place} has no `sample` column among {listed(filter(None, headings))}; add a "
+                "header row, or name the column in the config, as in `columns: {sample: ID}`."
+            )
+        roles["sample"] = 0
+    return grid, Header(number, headings, roles)
+
+
+def _best_row(grid: Grid, known: dict[str, tuple[str, ...]]) -> tuple[int, int, list[str]]:
+    """The number of roles named, the row number and the cells of the likeliest header."""
+    rows = [(number, cells) for number, cells in grid.preview() if cells] or [(1, [""])]
+    width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
+
+    def merit(row: tuple[int, list[str]]) -> tuple[bool, int]:
+        keys = {heading_key(cell) for cell in row[1][:MAX_COLUMNS]}
+        roles = sum(not keys.isdisjoint(names) for names in known.values())
+        return roles > 1 or len(row[1]) >= max(width - 1, min(width, 2)), roles
+
+    number, cells = max(rows, key=merit)
+    if not merit((number, cells))[1]:
+        number, cells = next((row for row in rows if len(row[1]) >= width - 1), rows[0])
+    roles = merit((number, cells))[1]
+    below = [row for at, row in rows if at > number]
+    keys = {heading_key(cell) for cell in cells}
+    # R leaves the row names' column out of the header.
+    if below and all(len(row) == len(cells) + 1 for row in below):
+        numbered = all(row[0].isdecimal() for row in below)
+        if numbered or keys.isdisjoint(known["sample"]) or all(row[0] == row[1] for row in below):
+            cells = ["", *cells]
+    return roles, number, cells
+
+
+def _roles(
+    place: str, headings: list[str], known: dict[str, tuple[str, ...]], stated: dict[str, str]
+) -> dict[str, int]:
+    keys = [heading_key(heading) for heading in headings]
+    taken = {heading_key(name) for name in stated.values()}
+    roles = {}
+    for role, names in known.items():
+        usable = [name for name in names if name in keys and (role in stated or name not in taken)]
+        if role == "sample" or usable[:1] == [names[0]]:
+            usable = usable[:1]
+        fitting = [at for at, key in enumerate(keys) if key in usable]
+        if stated.get(role) in headings:
+            fitting = [headings.index(stated[role])]
+        if len(fitting) > 1:
+            raise UserError(
+                f"{place}: the {role} could be in any of {listed(headings[at] for at in fitting)};"
+                f" choose in the config, as in `columns: {{{role}: {headings[fitting[0]]}}}`."
+            )
+        if fitting:
+            roles[role] = fitting[0]
+        elif role in stated:
+            raise UserError(
+                f"{place} has no column {with_nearest([stated[role]], headings)}, which "
+                f"`columns.{role}` names; its columns are {listed(filter(None, headings))}."
+            )
+    return roles

@@ -1,0 +1,1 @@
+"""What is said about each marker: its table, differential tables and the hand-off to qPCR."""

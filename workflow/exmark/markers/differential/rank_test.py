@@ -1,0 +1,65 @@
+"""Fold changes, a rank test and false discovery rates, without R.
+
+The test is van Elteren's, extended to several classes and to a continuous outcome. With one block it is the
+Mann-Whitney, Kruskal-Wallis or Spearman test; SciPy has no blocked form.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2, false_discovery_control, rankdata
+
+from exmark.markers.differential.observations import Observations, ranked_table
+from exmark.methods import NORMALIZERS
+from exmark.preprocessing.base import Floats, Indices
+from exmark.preprocessing.configured import configured, log_step
+from exmark.preprocessing.settings import AUTO, PreprocessingSettings
+
+FEATURES_AT_ONCE = 1000  # ranking takes several times its input's memory
+
+
+def log_values(observations: Observations, settings: PreprocessingSettings) -> Floats:
+    """Normalised as configured (`auto` as by default), with batches left in: the test's blocks allow for them."""
+    method = PreprocessingSettings().normalization if settings.normalization.method == AUTO else settings.normalization
+    normalized = configured(NORMALIZERS, method, observations.feature_classes).fit_transform(observations.counts)
+    return log_step(settings).fit_transform(normalized.to_numpy())
+
+
+def rank_test_table(observations: Observations, settings: PreprocessingSettings) -> pd.DataFrame:
+    values, outcome = log_values(observations, settings), observations.outcome
+    fit = observations.linear_fit(values)
+    continuous = observations.y.dtype.kind == "f"
+    scored = rankdata(outcome, axis=0) if continuous else outcome
+    slices = np.split(values, range(FEATURES_AT_ONCE, values.shape[1], FEATURES_AT_ONCE), axis=1)
+    p_values, auc = map(
+        np.hstack, zip(*(_blocked_test(part, scored, observations.blocks) for part in slices), strict=True)
+    )
+    columns = {
+        "mean_log2": values.mean(axis=0),
+        **observations.fold_change_columns(np.where(fit.estimable[:, None], fit.effects, np.nan)),
+        "auc": np.nan if continuous or len(auc) > 1 else auc[0],
+        "p_value": p_values,
+        "fdr": false_discovery_control(p_values),
+    }
+    return ranked_table(observations, columns, "rank test")
+
+
+def _blocked_test(values: Floats, outcome: Floats, blocks: Indices) -> tuple[Floats, Floats]:
+    """P-values, and for each indicator column the AUC over pairs from the same block."""
+    features, columns = values.shape[1], outcome.shape[1]
+    statistic, wins, pairs = np.zeros((columns, features)), np.zeros((columns, features)), np.zeros((columns, 1))
+    covariance = np.zeros((features, columns, columns))
+    for block in np.unique(blocks):
+        rows = np.flatnonzero(blocks == block)
+        centered = outcome[rows] - outcome[rows].mean(axis=0)
+        if not centered.any():
+            continue
+        size = len(rows)
+        ranks = rankdata(values[rows], axis=0) - (size + 1) / 2
+        sums, scatter = centered.T @ ranks, centered.T @ centered
+        statistic += sums / (size + 1)
+        covariance += np.einsum("ij,ij->j", ranks, ranks)[:, None, None] * scatter / ((size - 1) * (size + 1) ** 2)
+        wins += sums
+        pairs += size * np.diag(scatter)[:, None]
+    squared = np.einsum("if,fij,jf->f", statistic, np.linalg.pinv(covariance, 1e-10, hermitian=True), statistic)
+    freedom = np.maximum(np.linalg.matrix_rank(covariance, rtol=1e-10, hermitian=True), 1)
+    return chi2.sf(squared, freedom), 0.5 + wins / np.where(pairs > 0, pairs, np.nan)

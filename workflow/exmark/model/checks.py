@@ -1,0 +1,26 @@
+"""Whether the model named under `predict` can score this cohort."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from exmark.cohort.tables.sheet import Sheet
+from exmark.model.file import read_model
+
+if TYPE_CHECKING:
+    from exmark.config.schema import Config
+
+
+def problems(config: "Config", sheet: Sheet) -> Iterator[str]:
+    if not config.predict:
+        return
+    model = read_model(config.predict.model)
+    if config.reference and model["feature_definition"] is None:
+        yield (
+            f"{config.predict.model} was trained on a count matrix, so exmark does not know how its features were "
+            "counted; count the new reads in the same way and give them as 'counts'."
+        )
+    elif config.reference and model["matrix"] != config.features:
+        yield (
+            f"{config.predict.model} was trained on the {model['matrix']} matrix, whose counts differ from those of "
+            f"{config.features}; set 'features: {model['matrix']}'."
+        )

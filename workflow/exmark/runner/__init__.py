@@ -1,0 +1,1 @@
+"""Planning and running jobs, the output folder, and the `exmark` command."""

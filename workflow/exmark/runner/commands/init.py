@@ -1,0 +1,138 @@
+"""Draft a commented config.yaml and a samples.tsv from a folder of FASTQ files or a count matrix.
+
+Nothing is ever overwritten. With no option, the FASTQ files or the matrix are looked for in DIR.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from exmark.cohort.tables.matrix_index import index_matrix
+from exmark.cohort.tables.names import listed, without_file_parts
+from exmark.cohort.tables.writing import write_table
+from exmark.errors import UserError
+from exmark.runner.commands.init_lanes import find_read_files, group_lanes
+from exmark.staging import staged
+
+TABLE_FILE = re.compile(r"[^.~].*\.(tsv|csv|txt|tab|xlsx)(\.gz)?", re.IGNORECASE)
+TO_FILL_IN = ["group", "batch", "subject"]
+
+CONFIG = """\
+# Only `samples` and one of `reference` and `counts` are required; all else shows its default.
+
+# A row for each sample (or lane). Fill in `group`. Fill in `batch` if samples were processed in several lots, and
+# `subject` if a person gave several samples; otherwise leave those columns empty.
+samples: {samples}
+
+{source}
+
+output: {output}
+seed: 0
+
+# Each contrast gets its own biomarker list. Replace `case` and `control` in brackets by groups from the sheet.
+# For matrices and QC alone, as while the groups are still blinded, delete the next two lines.
+contrasts:
+  case_vs_control: {{case: [case], control: [control]}}
+
+# Sheet columns to test as confounders.
+# covariates: [age, sex]
+
+# Other headings for the sheet's columns.
+# columns: {{sample: Library, group: Diagnosis, batch: Isolation day, subject: Patient}}
+
+# Failed libraries are left out of modelling; qc/samples.tsv says which and why. To overrule that:
+# qc: {{keep: [sample_a], exclude: [sample_b]}}
+
+# `auto` compares the methods; `normalization: none` is for values that are already normalised.
+# normalization: tmm
+# batch_removal: combat
+
+# The largest panel, and how many resamples vote on it.
+# selection: {{size: 10, resamples: 100}}
+
+# Every class needs at least `folds` subjects.
+# evaluation: {{folds: 5, repeats: 3}}
+"""
+FROM_READS = """\
+# A folder with one FASTA file for each RNA class; `exmark reference` builds it. Kit and adapter are read off the reads.
+reference: {}"""
+FROM_COUNTS = """\
+# Raw counts, with samples in columns or rows.
+counts: {}"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", metavar="DIR", type=Path, help="where to write; or a count matrix, to write beside it"
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--fastq", metavar="FOLDER", type=Path, help="a folder of FASTQ files, searched at any depth")
+    source.add_argument("--counts", metavar="FILE", type=Path, help="a count matrix")
+    parser.add_argument("--reference", metavar="FOLDER", type=Path, help="default: DIR/reference")
+
+
+def run(args: argparse.Namespace) -> None:
+    folder, counts = args.folder.absolute(), args.counts
+    if folder.is_file() and not (counts or args.fastq):
+        folder, counts = folder.parent, folder
+    targets = {"config": folder / "config.yaml", "sheet": folder / "samples.tsv"}
+    config, sheet = targets.values()
+    if os.path.lexists(config):
+        raise UserError(f"{config} already exists and is left as it is; edit it, or choose another folder.")
+    reads = (args.fastq or folder).absolute()
+    lanes = {} if counts else group_lanes(find_read_files(reads), reads)
+    if args.fastq and not lanes:
+        raise UserError(f"{reads} holds no read 1 file ending in .fastq or .fq, with or without .gz; check the path.")
+    if not lanes:
+        counts = counts or _only_matrix(folder, sheet)
+    if counts:
+        source = FROM_COUNTS.format(_quoted(counts))
+        header, rows = ["sample", *TO_FILL_IN], [[name, "", "", ""] for name in _matrix_samples(counts)]
+        print(f"Found {len(rows)} samples in {counts}.")
+    else:
+        source = FROM_READS.format(_quoted(args.reference or folder / "reference"))
+        header = ["sample", *TO_FILL_IN, "fastq"]
+        rows = [[name, "", "", "", _from(folder, path)] for name, paths in lanes.items() for path in paths]
+        print(f"Found {len(lanes)} samples in {len(rows)} read 1 files under {reads}.")
+    if os.path.lexists(sheet):
+        print(f"Kept the existing {sheet}.")
+        del targets["sheet"]
+    with staged(targets) as drafts:
+        text = CONFIG.format(samples=_quoted(sheet), source=source, output=_quoted(folder / "results"))
+        drafts["config"].write_text(text, encoding="utf-8")
+        if "sheet" in drafts:
+            write_table(drafts["sheet"], header, rows)
+    print(f"Wrote {' and '.join(map(str, targets.values()))}. Fill in the groups and the contrast, then:")
+    print(f"  exmark run --cores 4 --configfile {shlex.quote(str(config))}")
+
+
+def _quoted(path: Path) -> str:
+    """In full, so that the config works from any directory."""
+    return json.dumps(os.path.abspath(path), ensure_ascii=False)  # noqa: PTH100 (`resolve` would follow links)
+
+
+def _from(folder: Path, path: Path) -> str:
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+
+def _only_matrix(folder: Path, sheet: Path) -> Path | None:
+    matrices = []
+    for path in sorted(folder.glob("*")):
+        if TABLE_FILE.fullmatch(path.name) and path != sheet:
+            with suppress(UserError):
+                index_matrix(path)
+                matrices.append(path)
+    if len(matrices) > 1:
+        names = listed(path.name for path in matrices)
+        raise UserError(f"{folder} holds several tables of numbers ({names}); choose one with --counts.")
+    return matrices[0] if matrices else None
+
+
+def _matrix_samples(path: Path) -> list[str]:
+    names = list(index_matrix(path).samples)
+    short = [without_file_parts(name) for name in names]
+    return short if all(short) and len(set(short)) == len(short) else names

@@ -1,0 +1,74 @@
+"""What the rules need to know before any job runs."""
+
+import hashlib
+import math
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from exmark.config.schema import Config
+from exmark.errors import UserError, exit_with
+from exmark.runner.fingerprint import fingerprint
+
+DEFAULT_CONFIG = Path("config/config.yaml")
+# On a cluster node, two Snakemake processes run beside the job and count towards its memory.
+SNAKEMAKE_MB = 400
+Resource = Callable[[Any, Any, int], int]
+
+
+@contextmanager
+def user_errors_end_the_run() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        exit_with(error)
+
+
+def default_config(workflow_folder: Path) -> Path:
+    """The working directory's config/config.yaml, which starts as a copy of the example's."""
+    if not DEFAULT_CONFIG.exists():
+        DEFAULT_CONFIG.parent.mkdir(exist_ok=True)
+        for name in (DEFAULT_CONFIG, DEFAULT_CONFIG.with_name("samples.tsv")):
+            if not name.exists():
+                shutil.copyfile(workflow_folder / name, name)
+    return DEFAULT_CONFIG
+
+
+def library_key(sample: str) -> str:
+    """A file name for any sample ID; the hash keeps `a 1`, `a/1` and `A_1` apart."""
+    return f"{re.sub('[^A-Za-z0-9]', '_', sample)[:40]}-{hashlib.sha256(sample.encode()).hexdigest()[:8]}"
+
+
+def any_of(names: Iterable[str]) -> str:
+    """A wildcard constraint."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    workflow_folder: Path
+
+    def out(self, relative: str) -> str:
+        return str(self.config.output / relative)
+
+    def job_settings(self, script: str, /, files: Iterable[Path] = (), **settings: Any) -> str:
+        # Simulated inputs do not exist yet when the first run is planned.
+        stamped = () if self.config.is_example else files
+        return fingerprint(self.workflow_folder / "scripts" / script, stamped, settings)
+
+
+def _doubled_on_retry(base: float, per_input_mb: float) -> Resource:
+    return lambda wildcards, input, attempt: math.ceil((base + per_input_mb * input.size_mb) * 2 ** (attempt - 1))
+
+
+def memory(base_mb: float, per_input_mb: float = 0) -> Resource:
+    return _doubled_on_retry(SNAKEMAKE_MB + base_mb, per_input_mb)
+
+
+def minutes(base: float, per_input_gb: float = 0) -> Resource:
+    return _doubled_on_retry(base, per_input_gb / 1024)

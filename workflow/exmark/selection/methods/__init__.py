@@ -1,0 +1,1 @@
+"""The selectors that a config can name."""
