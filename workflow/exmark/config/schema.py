@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.assays.small_rna.settings import CountingSettings, MappingSettings, PeakSettings
-from exmark.cohort.tables.settings import SheetColumns
+from exmark.cohort.tables.settings import CountsFormat, SheetColumns, Values
 from exmark.evaluation.settings import Contrast, EvaluationSettings
 from exmark.preprocessing.settings import DifferentialSettings, PreprocessingSettings
 from exmark.qc.settings import QcSettings
@@ -54,6 +54,11 @@ class CohortSettings(Section):
     )
     reference: UserPath | None = Field(None, description="To start from reads: a folder of `<class>.fa[.gz]` files.")
     counts: UserPath | None = Field(None, description="To start from a matrix: raw counts, features by samples.")
+    values: Values | None = Field(
+        None,
+        description="What `counts` holds: `counts` (raw reads), `normalized` (such as CPM), `log` or `ct` (qPCR). "
+        "Left out, it is raw counts, unless `normalization` is `none`.",
+    )
     output: UserPath = Field(Path("results"), description="The folder for results; give each cohort its own.")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds every split and resample.")
     contrasts: dict[ContrastName, Contrast] = Field({}, description="The comparisons, each under its folder's name.")
@@ -66,6 +71,7 @@ class CohortSettings(Section):
         "peaks, each read counted once.",
     )
     columns: SheetColumns = SheetColumns()
+    counts_format: CountsFormat = CountsFormat()
     reads: ReadsSettings = ReadsSettings()
     mapping: MappingSettings = MappingSettings()
     counting: CountingSettings = CountingSettings()

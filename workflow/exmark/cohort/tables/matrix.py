@@ -5,14 +5,44 @@ pandas' reader is not used: it cannot name the cell at fault, nor tell `1,234` f
 
 import logging
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from exmark.cohort.tables.features import FEATURE_COLUMNS, _annotations
 from exmark.cohort.tables.matrix_index import MatrixIndex, index_matrix
 from exmark.cohort.tables.matrix_values import read_values
+from exmark.cohort.tables.settings import CountsFormat, Values
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Values as samples by features, what the file says of each feature, and what was set aside."""
+
+    values: pd.DataFrame
+    annotations: pd.DataFrame
+    notes: list[str]
+
+
+def read_matrix(
+    path: Path,
+    samples: Sequence[str] | None = None,
+    *,
+    values: Values = "counts",
+    format: CountsFormat = CountsFormat(),  # noqa: B008
+    features: Collection[str] = (),
+    sample_columns: Collection[str] = (),
+) -> Matrix:
+    """Read a matrix, whichever way round the file has it."""
+    index = index_matrix(path, samples, features, sample_columns)
+    frame = read_indexed(index, values != "counts")
+    known = _annotations(index)
+    rows = [known.get(at, {}) for at in index.features.values()]
+    annotations = pd.DataFrame(rows, index=frame.columns, columns=list(FEATURE_COLUMNS)).fillna("").astype(str)
+    return Matrix(frame, annotations, index.notes)
 
 
 def read_counts(

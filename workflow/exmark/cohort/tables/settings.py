@@ -1,8 +1,12 @@
-"""How the sample sheet is read."""
+"""How the sample sheet and the matrix are read."""
+
+from typing import Literal
 
 from pydantic import Field
 
 from exmark.section import Label, Section
+
+Values = Literal["counts", "normalized", "log", "ct"]
 
 
 class SheetColumns(Section):
@@ -29,4 +33,22 @@ class SheetColumns(Section):
     kit: Label | None = Field(default=None, description="The column of library kits, if it is not called `kit`.")
     fastq: Label | None = Field(
         default=None, description="The column of read 1 files, if it is not called `fastq`, `fastq_1`, `fq1` or `R1`."
+    )
+    fastq_2: Label | None = Field(
+        default=None, description="The column of read 2 files, if it is not called `fastq_2`, `fq2` or `R2`."
+    )
+    bam: Label | None = Field(default=None, description="The column of aligned reads, if it is not called `bam`.")
+
+
+class CountsFormat(Section):
+    worksheet: Label | None = Field(
+        default=None,
+        description="The worksheet that holds the matrix, or the layer of an `.h5ad` file. Set it when several fit.",
+    )
+    empty: Literal["zero"] | None = Field(
+        default=None,
+        description="`zero` reads empty and `NA` cells as 0. Set it only if they mean that no reads were seen.",
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark. Set it when `1,234` could be a thousand or a fraction."
     )

@@ -17,6 +17,7 @@ MAX_ROWS = 100_000
 MAX_CHARACTERS = 50_000_000
 MOST_PROBLEMS = 10
 LABEL_ROLES = ("group", "batch", "subject")
+FILE_ROLES = ("fastq", "fastq_2", "bam")
 
 Record = tuple[int, list[str]]
 
@@ -32,6 +33,8 @@ class Sample:
     kit: str = ""
     fastq: tuple[Path, ...] = ()
     values: dict[str, str] = field(default_factory=dict, hash=False)
+    fastq_2: tuple[Path, ...] = ()
+    bam: tuple[Path, ...] = ()
 
     def value(self, column: str) -> str:
         """The cell under a heading, in any letter case; "" if there is none."""
@@ -100,8 +103,8 @@ def _records(grid: Grid, header: Header) -> list[Record]:
     return records
 
 
-def _fastq(grid: Grid, header: Header, cells: list[str]) -> Path | None:
-    cell = header.cell(cells, "fastq")
+def _file(grid: Grid, header: Header, cells: list[str], role: str) -> Path | None:
+    cell = header.cell(cells, role)
     if not cell:
         return None
     path = Path(cell.replace("\\", "/"))  # a sheet typed on Windows
@@ -109,7 +112,7 @@ def _fastq(grid: Grid, header: Header, cells: list[str]) -> Path | None:
 
 
 def _row_problems(grid: Grid, header: Header, records: list[Record]) -> Iterator[str]:
-    files: dict[Path, int] = {}
+    files: dict[Path, tuple[int, str]] = {}
     for number, cells in records:
         name = header.cell(cells, "sample")
         if not name:
@@ -124,18 +127,19 @@ def _row_problems(grid: Grid, header: Header, records: list[Record]) -> Iterator
                 f"{grid.place(number)} has {len(cells)} cells under {len(header.headings)} "
                 "headings; name every column, and quote any value that holds the delimiter."
             )
-        if (path := _fastq(grid, header, cells)) and files.setdefault(path, number) != number:
-            yield (
-                f"{grid.place(files[path], number)} both list {path}, whose reads would count "
-                "twice; give each row its own file."
-            )
+        for role in FILE_ROLES:
+            if (path := _file(grid, header, cells, role)) and files.setdefault(path, (number, role)) != (number, role):
+                yield (
+                    f"{grid.place(files[path][0], number)} both list {path}, whose reads would count "
+                    "twice; give each row its own file."
+                )
 
 
 def _lane_problems(grid: Grid, header: Header, lanes: dict[str, list[Record]]) -> Iterator[str]:
     for name, rows in lanes.items():
         if len(rows) == 1 or not name:
             continue
-        if not all(header.cell(cells, "fastq") for _, cells in rows):
+        if not all(header.cell(cells, "fastq") or header.cell(cells, "bam") for _, cells in rows):
             yield (
                 f"{grid.place(rows[0][0], rows[1][0])}: sample '{name}' is a duplicate; rows may "
                 "repeat only for lanes, each with its own FASTQ file."
@@ -186,10 +190,12 @@ def _label(header: Header, rows: list[Record], role: str) -> str:
 
 def _sample(grid: Grid, header: Header, rows: list[Record]) -> Sample:
     name, group, batch, subject, kit = (_label(header, rows, role) for role in ("sample", *LABEL_ROLES, "kit"))
-    fastq = tuple(filter(None, (_fastq(grid, header, cells) for _, cells in rows)))
+    fastq, fastq_2, bam = (
+        tuple(filter(None, (_file(grid, header, cells, role) for _, cells in rows))) for role in FILE_ROLES
+    )
     values = {
         heading: "; ".join(dict.fromkeys(filter(None, (cell_at(cells, at) for _, cells in rows))))
         for at, heading in enumerate(header.headings)
         if heading
     }
-    return Sample(name, group, batch, subject, kit, fastq, values)
+    return Sample(name, group, batch, subject, kit, fastq, values, fastq_2, bam)

@@ -22,6 +22,8 @@ HEADINGS = {
     ),
     "kit": ("kit", "librarykit"),
     "fastq": ("fastq", "fastq1", "fastqr1", "fastqfile", "fastqpath", "fq", "fq1", "r1", "read1"),
+    "fastq_2": ("fastq2", "fastqr2", "fq2", "r2", "read2"),
+    "bam": ("bam", "bamfile", "bampath"),
 }
 
 
