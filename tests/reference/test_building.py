@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 import threading
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -14,6 +15,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from exmark.assays.small_rna.reference.building import download
+from exmark.assays.small_rna.reference.building.sources import PARTS
 from exmark.assays.small_rna.reference.folder import class_files
 from exmark.assays.small_rna.reference.names import gene_name
 from exmark.runner.cli import main
@@ -56,6 +59,7 @@ def annotation(data):
 @pytest.fixture
 def server(data, annotation, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(download, "RETRY", download.RETRY.new(backoff_factor=0))
     files = {
         "/mature.fa": annotation / "mature.fa.gz",
         "/hairpin.fa": annotation / "hairpin.fa.gz",
@@ -71,11 +75,14 @@ def server(data, annotation, monkeypatch):
         def do_GET(self):
             state.requests.append(self.path)
             fault = state.faults.get(self.path)
-            body = b"<html>Sign in</html>" if fault == "page" else files[self.path].read_bytes()
-            self.send_response(403 if fault == "forbidden" else 200)
-            self.send_header("Content-Length", str(len(body)))
+            fault = next(fault, None) if isinstance(fault, Iterator) else fault
+            body = b"<html>\n>Sign in</html>" if fault == "page" else files[self.path].read_bytes()
+            self.send_response(fault if isinstance(fault, int) else 200)
+            if not callable(fault):
+                self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(b"" if fault == "forbidden" else body[: len(body) // 2] if fault == "cut" else body)
+            if not isinstance(fault, int):
+                self.wfile.write(fault(body) if callable(fault) else body[: len(body) // 2] if fault == "cut" else body)
 
         def log_message(self, *arguments):
             pass
@@ -111,6 +118,7 @@ def test_a_human_reference_is_built_from_downloads(server, data, annotation, tmp
     manifest = json.loads((folder / "manifest.json").read_text())
     sources = {source["part"]: source for source in manifest["sources"]}
     assert (manifest["format_version"], sources["transcripts"]["version"]) == (1, "GENCODE 47")
+    assert sources["mature"]["version"] == sources["hairpin"]["version"] == "miRBase 22.1"
     assert sources["mature"]["sha256"] == hashlib.sha256(server.files["/mature.fa"].read_bytes()).hexdigest()
     for name, entry in manifest["classes"].items():
         assert entry["sha256"] == hashlib.sha256((folder / entry["file"]).read_bytes()).hexdigest()
@@ -122,7 +130,7 @@ def test_a_human_reference_is_built_from_downloads(server, data, annotation, tmp
 
 
 def test_failed_downloads_are_all_named_and_only_they_are_tried_again(server, tmp_path, capsys):
-    server.faults.update({"/hg38-mature-tRNAs.fa": "forbidden", "/UniVec_Core": "cut", "/human-rRNA.fa": "page"})
+    server.faults.update({"/hg38-mature-tRNAs.fa": 403, "/UniVec_Core": "cut", "/human-rRNA.fa": "page"})
     arguments = tmp_path / "human", "--species", "human", "--mirror", server.address, "--without", "mature", "hairpin"
     message = refusal(capsys, *arguments)
     assert all(words in message for words in ("403", "closed before the end", "a web page", "--without trna"))
@@ -131,6 +139,41 @@ def test_failed_downloads_are_all_named_and_only_they_are_tried_again(server, tm
     server.requests.clear()
     assert {"tRNA", "univec", "rRNA"} <= build(*arguments).keys()
     assert set(server.requests) == failed
+
+
+def only_mirnas(server):
+    return "--species", "human", "--mirror", server.address, "--without", *(part for part in PARTS if part != "mature")
+
+
+@pytest.mark.parametrize(
+    "sent_without_a_length",
+    [
+        lambda body: body[: len(body) // 2],
+        lambda body: gzip.decompress(body)[:-5],
+        lambda body: gzip.decompress(body).partition(b">hsa-miR-451a")[0],
+        lambda body: b"Access denied\n",
+    ],
+)
+def test_a_cut_download_or_a_denial_is_never_kept(server, tmp_path, capsys, sent_without_a_length):
+    server.faults["/mature.fa"] = sent_without_a_length
+    assert "mature.fa was not downloaded" in refusal(capsys, tmp_path / "human", *only_mirnas(server))
+    assert not list((tmp_path / "human-downloads").iterdir())
+
+
+def test_a_busy_server_is_asked_again_and_a_saved_page_is_replaced(server, tmp_path):
+    server.faults["/mature.fa"] = iter([429, 503, "cut", gzip.decompress])
+    write(tmp_path / "mature.fa", "Access denied\n")
+    assert len(build(tmp_path / "human", *only_mirnas(server), "--downloads", tmp_path)["miRNA"]) == 2656
+    assert len(server.requests) == 4
+
+
+def test_the_mirbase_release_is_chosen_and_recorded_truly(server, data, tmp_path, capsys):
+    main(["reference", "unused", "--species", "human", "--mirbase", "23.1", "--list"])
+    assert "download_version_files/23.1/hairpin.fa" in capsys.readouterr().out
+    server.files["/mature-23.1.fa"] = server.files["/mature.fa"] = data / "reference/miRNA.fa.gz"
+    for release, recorded in [("23.1", "miRBase 23.1"), ("22.1", "unknown (2,656 records)")]:
+        build(tmp_path / release, *only_mirnas(server), "--mirbase", release, "--downloads", tmp_path / "kept")
+        assert json.loads((tmp_path / release / "manifest.json").read_text())["sources"][0]["version"] == recorded
 
 
 def test_a_mouse_reference_holds_only_mouse_mirnas(server, annotation, tmp_path):
@@ -174,6 +217,7 @@ def test_transcripts_are_classed_by_their_gene(tmp_path):
         ("T8", "G5", "MT-TF", "Mt_tRNA", 1),
         ("T9", "G6", "RN7SK", "misc_RNA", 1),
         ("T10", "G7", "Rn7s1", "misc_RNA", 1),
+        ("T11", "ENSG00000286171.1", "ENSG00000286171", "lncRNA", 1),
     ]
     styles = {
         "gencode": ">ENS{0}|{1}|-|-|{2}-201|{2}|99|{3}|\n",
@@ -184,7 +228,7 @@ def test_transcripts_are_classed_by_their_gene(tmp_path):
         assert build(tmp_path / name, "--transcripts", source) == {
             "mRNA": {"ENST3 gene_name=ALB": SEQUENCE * 2},
             "lncRNA": {"ENST4 gene_name=MALAT1": SEQUENCE},
-            "Y_RNA": {"ENST7 gene_name=RNY4": SEQUENCE},
+            "Y_RNA": {"ENST7 gene_name=RNY4": SEQUENCE, "ENST11 gene_name=RNY5": SEQUENCE},
             "tRNA": {"ENST8 gene_name=MT-TF": SEQUENCE + "CCA"},
             "misc_RNA": {"ENST9 gene_name=RN7SK": SEQUENCE},
             "srpRNA": {"ENST10 gene_name=Rn7s1": SEQUENCE},

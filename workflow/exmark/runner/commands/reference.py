@@ -11,8 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from exmark.assays.small_rna.reference.building.build import ANNOTATION_PARTS, build_reference
-from exmark.assays.small_rna.reference.building.download import fetch, is_address
-from exmark.assays.small_rna.reference.building.sources import PARTS, SPECIES, Source, published_sources
+from exmark.assays.small_rna.reference.building.download import as_found, fetch, is_address
+from exmark.assays.small_rna.reference.building.sources import (
+    MIRBASE_RELEASE,
+    PARTS,
+    SPECIES,
+    Source,
+    published_sources,
+)
 from exmark.assays.small_rna.reference.folder import SPIKE_IN, class_name
 from exmark.errors import UserError
 
@@ -26,9 +32,22 @@ def _class_and_file(text: str) -> Source:
     return Source(class_name(name), location)
 
 
+def _release(text: str) -> str:
+    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9])?", text):
+        raise argparse.ArgumentTypeError(f"expected a release number, such as {MIRBASE_RELEASE}, not {text!r}")
+    return text
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, help="the folder to create; name it as `reference` in a config")
     parser.add_argument("--species", choices=SPECIES, type=str.lower, help="download its sources; drop other species")
+    parser.add_argument(
+        "--mirbase",
+        type=_release,
+        default=MIRBASE_RELEASE,
+        metavar="RELEASE",
+        help="to download (default: %(default)s)",
+    )
     parser.add_argument("--all-isoforms", action="store_true", help="keep every transcript, not each gene's longest")
 
     own = parser.add_argument_group("your own files, in place of the downloads")
@@ -62,9 +81,8 @@ def _sources(args: argparse.Namespace) -> list[Source]:
     covered = {source.part for source in own} | set(args.without)
     covered |= {"transcripts"} if args.gtf else set()
     covered |= {"mature", "hairpin"} if args.mirna_gff else set()
-    published = (
-        [source for source in published_sources(args.species) if source.part not in covered] if args.species else []
-    )
+    published = published_sources(args.species, args.mirbase) if args.species else []
+    published = [source for source in published if source.part not in covered]
     if args.mirror:
         published = [replace(source, location=f"{args.mirror.rstrip('/')}/{source.file_name}") for source in published]
     own += [Source(part, location) for part, location in cut.items() if location]
@@ -85,9 +103,8 @@ def run(args: argparse.Namespace) -> None:
     downloads = args.downloads or folder.with_name(f"{folder.name}-downloads")
     if downloads.resolve().is_relative_to(folder):
         raise UserError(f"Downloads cannot be kept inside {args.folder}, where they would be taken for classes.")
-    manifest = build_reference(
-        folder, sources, fetch(sources, downloads, args.offline), args.species, args.all_isoforms
-    )
+    paths = fetch(sources, downloads, args.offline)
+    manifest = build_reference(folder, [*map(as_found, sources, paths)], paths, args.species, args.all_isoforms)
     for name, written in manifest["classes"].items():
         print(f"{name:<12}{written['records']:>10,} records{written['bases']:>14,} bases")
     for reason, records in manifest["left_out"].items():

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# Release 23 renamed thousands of miRNAs, so its counts cannot be compared with most published ones.
+MIRBASE_RELEASE = "22.1"
+MIRBASE_RECORDS = {"mature": 48_885, "hairpin": 38_589}
 PARTS = {
     "mature": "mature miRNAs, as in miRBase's mature.fa",
     "hairpin": "miRNA precursors, as in miRBase's hairpin.fa",
@@ -15,12 +18,16 @@ PARTS = {
 
 @dataclass(frozen=True)
 class Source:
-    """`location` is an address or a local path; `file_name` is what a download is kept as."""
+    """`location` is an address or a local path; `file_name` is what a download is kept as.
+
+    `records` is the number that the file is known to hold, or 0.
+    """
 
     part: str
     location: str
     version: str = "given by the user"
     file_name: str = ""
+    records: int = 0
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,14 @@ SPECIES = {
 }
 
 
-def published_sources(name: str) -> list[Source]:
+def _mirbase(part: str, release: str) -> Source:
+    address = f"https://www.mirbase.org/download_version_files/{release}/{part}.fa"
+    if release == MIRBASE_RELEASE:
+        return Source(part, address, f"miRBase {release}", f"{part}.fa", MIRBASE_RECORDS[part])
+    return Source(part, address, f"miRBase {release}", f"{part}-{release}.fa")
+
+
+def published_sources(name: str, mirbase: str = MIRBASE_RELEASE) -> list[Source]:
     species = SPECIES[name]
     folder, assembly = species.gtrnadb
     accessions = ",".join(species.rrna_accessions)
@@ -48,8 +62,8 @@ def published_sources(name: str) -> list[Source]:
         return Source(part, f"{folder}/{file_name}", version, file_name)
 
     return [
-        source("mature", "https://www.mirbase.org/download", "mature.fa", "miRBase, current release"),
-        source("hairpin", "https://www.mirbase.org/download", "hairpin.fa", "miRBase, current release"),
+        _mirbase("mature", mirbase),
+        _mirbase("hairpin", mirbase),
         source(
             "trna",
             f"https://gtrnadb.ucsc.edu/genomes/eukaryota/{folder}",

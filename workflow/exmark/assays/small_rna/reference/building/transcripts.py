@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from exmark.assays.small_rna.reference.fasta import Record, read_fasta
@@ -39,6 +39,8 @@ _CLASS_OF_NAME = {
     "srpRNA": re.compile(r"RN7SL|Rn7s\d|Metazoa_SRP|RF00017", re.IGNORECASE),
     "vault_RNA": re.compile(r"VTRNA|Vault|RF00006", re.IGNORECASE),
 }
+# Ensembl and GENCODE file RNY5 as a lncRNA, in some releases with no name.
+_RNY5 = "RNY5", "ENSG00000286171"
 _GENCODE_FIELDS = 8
 
 
@@ -97,6 +99,8 @@ def sort_into_classes(
         return min(isoforms, key=lambda isoform: (isoform.rank, -len(isoform.sequence), isoform.name))
 
     for transcript in transcripts:
+        if transcript.gene in _RNY5 or transcript.gene_id.partition(".")[0] in _RNY5:
+            transcript = replace(transcript, gene="RNY5", biotype="Y_RNA")
         isoforms = genes[transcript.gene_id]
         isoforms.append(transcript)
         if len(isoforms) > 1 and not all_isoforms:
