@@ -35,7 +35,7 @@ def trial(samples: int, seed: int) -> Floats:
         for select in (True, False)
     )
     X, truth = test[0].X, np.array([task.y for task in test])
-    predictions = [[posterior.predict(X, task) for task in range(len(train))] for posterior in (sparse, gaussian)]
+    predictions = [posterior.weights[..., :-1].mean(axis=(0, 1)) @ X.T for posterior in (sparse, gaussian)]
     predictions.append([X @ np.linalg.lstsq(task.X, task.y)[0] for task in train])
     errors = np.log(((np.array(predictions) - truth) ** 2).mean(axis=(1, 2)))
     return np.array([*errors, np.flatnonzero(sparse.inclusion > 0.5).tolist() == RELEVANT, sparse.shares.mean()])

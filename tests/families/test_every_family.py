@@ -7,7 +7,7 @@ from exmark.methods import SELECTORS, build
 from exmark.selection.base import Problem, Resample
 from exmark.selection.methods.pca import PrincipalComponents
 
-FAMILIES = [(name, {}) for name, place in SELECTORS.items() if ".families." in place]
+FAMILIES = [(name, {}) for name in list(SELECTORS)[list(SELECTORS).index("arom") :]]
 VARIANTS = FAMILIES + [("mrmr", {"criterion": criterion}) for criterion in ("fcd", "mid", "miq")]
 SUPERVISED = [variant for variant in VARIANTS if variant[0] != "laplacian"]
 

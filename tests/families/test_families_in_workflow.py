@@ -7,7 +7,7 @@ import pytest
 from exmark.cohort.tables.results import read_result
 from exmark.methods import SELECTORS, build
 
-FAMILIES = [name for name, place in SELECTORS.items() if ".families." in place]
+FAMILIES = list(SELECTORS)[list(SELECTORS).index("arom") :]
 KNOWN_MARKER = "hsa-let-7a-5p"
 QUICK = {"spike_slab": {"final_sweeps": 2000}}
 
@@ -84,4 +84,4 @@ def test_a_continuous_outcome(run):
     folder = run({"stage": {"outcome": "stage", "groups": "CRC"}}, selectors) / "stage"
     assert json.loads((folder / "performance.json").read_text())["kind"] == "continuous"
     assert pd.read_csv(folder / "predictions.tsv", sep="\t")["score"].mean() == pytest.approx(2.5, abs=0.3)
-    assert [frequencies(folder)[f"frequency_{name}"].sum() for name in selectors] == pytest.approx([10] * 6)
+    assert [frequencies(folder)[f"frequency_{name}"].sum() for name in selectors] == pytest.approx([10] * 7)

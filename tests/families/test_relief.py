@@ -3,8 +3,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from exmark.selection.base import Problem, Resample
+from exmark.selection.methods.fisher import Fisher
 from exmark.selection.methods.relief import MultiSurf, Relief, ReliefF, RReliefF, Surf
-from exmark.selection.methods.scores import Fisher
 
 
 @pytest.mark.parametrize(

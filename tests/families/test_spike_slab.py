@@ -43,7 +43,8 @@ def test_predicted_probabilities_match_the_truth():
     X = rng.normal(2, 1, size=(2000, 3))
     y = (X[:, 0] - 1 + rng.normal(size=2000) > 0).astype(int)
     posterior = sample_posterior([Problem(X, y)], Hyperprior(), sweeps=500, burn_in=100, seed=0)
-    np.testing.assert_allclose(posterior.predict(X), ndtr(X[:, 0] - 1), atol=0.06)
+    weights = posterior.weights[0, :, 0]
+    np.testing.assert_allclose(ndtr(X @ weights[:, :-1].T + weights[:, -1]).mean(axis=1), ndtr(X[:, 0] - 1), atol=0.06)
 
 
 def cohort(samples, seed, effect):

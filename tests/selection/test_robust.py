@@ -160,6 +160,31 @@ def test_known_markers_and_related_tasks_follow_the_columns_by_name(planted):
     assert seen["related"].tolist() == [[0, 0, 1], [0, 0, 2]]
 
 
+@pytest.mark.parametrize("name", ["distilled", "ttest"])
+def test_whole_number_ages_are_a_number(planted, name):
+    X, _ = planted(markers=0)
+    ages = (50 + 12 * X[:, 7]).round()
+    whole, floats = (RobustSelector(name, resamples=10).fit(X, y) for y in (ages.astype(int), ages))
+    assert whole.panel_[0] == 7
+    assert (whole.frequency_ == floats.frequency_).all()
+
+
+def test_outcome_says_what_the_values_leave_open(planted):
+    X, y = planted(90, classes=3)
+    as_classes = RobustSelector("logistic", 4, 5, outcome="classes").fit(X, 10.0 * y)
+    assert set(as_classes.panel_) == {0, 1, 2, 3}
+    with pytest.raises(UserError, match="needs classes"):
+        RobustSelector("logistic", outcome="number").fit(X, y)
+
+
+def test_options_are_checked_by_their_types(planted):
+    X, y = planted()
+    RobustSelector({"method": "lasso", "grid": ["1e-1", 1]}, np.int64(3), 2, prior=np.array([1])).fit(X, y)
+    for name, value in [("size", 0), ("size", "5"), ("leave_out", np.nan), ("resampling", "no"), ("fdr", 1)]:
+        with pytest.raises(ValueError, match=f"'{name}' cannot be"):
+            RobustSelector(**{name: value}).fit(X, y)
+
+
 def test_mistakes_are_named(planted):
     X, y = planted()
     with pytest.raises(UserError, match="Did you mean 'lasso'"):

@@ -60,7 +60,11 @@ def test_refused_settings(given, message):
 @pytest.mark.parametrize(
     ("selection", "contrast", "message"),
     [
-        ({"selectors": {"method": "lasso", "grid": [0, 1]}}, BINARY, "lasso: 'grid' takes"),
+        (
+            {"selectors": {"method": "lasso", "grid": [0, 1]}},
+            BINARY,
+            "lasso: 'grid' cannot be [0, 1]. Input should be greater",
+        ),
         ({"classifier": {"method": "random_forest", "trees": 0}}, BINARY, "'trees'"),
         ({"selectors": "logistic"}, {"outcome": "age"}, "'logistic' needs classes"),
         ({"classifier": "logistic"}, {"outcome": "age"}, "needs 'classifier: bounded'"),

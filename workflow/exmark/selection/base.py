@@ -5,33 +5,23 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
-from exmark.preprocessing.batch import is_continuous
+from exmark.selection.options import Count, check_options
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+OutcomeKind = Literal["auto", "classes", "number"]
 
 SECONDS_BETWEEN_REPORTS = 10
-
-
-@dataclass(frozen=True)
-class RelatedTask:
-    """Another contrast or an earlier cohort that a selector may borrow strength from.
-
-    `X` is scaled, samples by features. By the time a ranker sees it, it is an array with the main matrix's columns.
-    """
-
-    X: Any
-    y: NDArray[Any]
-    subjects: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -49,22 +39,69 @@ class Problem:
     X: Floats
     y: NDArray[Any]
     subjects: NDArray[Any] | None = None
-    related: Sequence[RelatedTask] = ()
+    related: Sequence["Problem"] = ()
 
     @property
     def continuous(self) -> bool:
         return self.y.dtype.kind == "f"
 
+    @property
+    def kind(self) -> str:
+        return "continuous" if self.continuous else "multiclass" if self.y.max() > 1 else "binary"
+
+    @property
+    def targets(self) -> Floats:
+        """The outcome as columns: a number's ranks, one indicator for two classes, or one for each of several."""
+        rows = rankdata(self.y)[None] if self.continuous else one_against_rest(self.y, self.y.max() + 1)
+        return rows.T.astype(float)
+
     def subset(self, rows: Indices) -> "Problem":
-        return Problem(self.X[rows], self.y[rows], None if self.subjects is None else self.subjects[rows], self.related)
+        subjects = None if self.subjects is None else self.subjects[rows]
+        return Problem(self.X[rows], self.y[rows], subjects, self.related_to(rows))
 
     def with_columns(self, columns: Indices) -> "Problem":
-        related = [RelatedTask(task.X[:, columns], task.y, task.subjects) for task in self.related]
-        return Problem(self.X.take(columns, axis=1), self.y, self.subjects, related)
+        return replace(self, X=self.X.take(columns, axis=1), related=[t.with_columns(columns) for t in self.related])
+
+    def related_to(self, rows: Indices) -> Sequence["Problem"]:
+        """The related tasks without the subjects that `rows` leave out. An untouched task is the same object."""
+        if self.subjects is None or not self.related:
+            return self.related
+        left_out = np.setdiff1d(self.subjects, self.subjects[rows])
+        tasks = []
+        for task in self.related:
+            if task.subjects is not None and not (kept := ~np.isin(task.subjects, left_out)).all():
+                task = task.subset(np.flatnonzero(kept))
+            if len(np.unique(task.y)) > 1:
+                tasks.append(task)
+        return tasks
+
+    def every_row(self, seed: int = 0) -> Resample:
+        return Resample(np.arange(len(self.y)), seed)
+
+    def multiplicities(self, resamples: Sequence[Resample]) -> Floats:
+        """How often each resample holds each sample: resamples by samples."""
+        return np.array([np.bincount(resample.rows, minlength=len(self.y)) for resample in resamples], dtype=float)
 
 
-def encode_target(y: NDArray[Any]) -> NDArray[Any]:
-    return y if is_continuous(y) else np.unique(y, return_inverse=True)[1]
+@dataclass(frozen=True)
+class RelatedTask(Problem):
+    """Another contrast or an earlier cohort that a selector may borrow strength from."""
+
+    X: Any  # a DataFrame is matched to the main matrix by its columns' names
+
+
+def encode_target(y: NDArray[Any], outcome: OutcomeKind = "auto") -> NDArray[Any]:
+    """Floats for a number, and 0..k-1 for classes. Nothing else decides which of the two `y` is."""
+    labels, codes = np.unique(y, return_inverse=True)
+    if outcome == "auto" and len(labels) > 2 and y.dtype.kind in "fiu":
+        coded = y.dtype.kind != "f" and (np.abs(labels).max() < 10 or np.array_equal(y, codes))
+        outcome = "classes" if coded else "number"
+    return y.astype(float) if outcome == "number" else codes
+
+
+def one_against_rest(y: NDArray[Any], classes: int) -> NDArray[np.bool_]:
+    """Targets by samples."""
+    return y == np.arange(1 if classes == 2 else 0, classes)[:, None]
 
 
 def top(scores: Floats, size: int) -> Indices:
@@ -86,12 +123,14 @@ def with_progress(rankings: Iterable[Indices], total: int, name: str) -> Iterato
 
 def training_problem(estimator: BaseEstimator, X: Any, y: Any, groups: Any, least_features: int = 1) -> Problem:
     """Check the arguments of `fit`, and note the features on `estimator`."""
+    check_options(estimator)
     validate_data(estimator, X, y, skip_check_array=True)
     values, y = check_X_y(_plain(X), y, dtype=np.float64, order="C", ensure_min_features=least_features)
     estimator.n_features_in_ = values.shape[1]
     if groups is not None and len(groups) != len(y):
         raise ValueError(f"There are {len(y)} samples but {len(groups)} groups; give one subject for each sample.")
-    return Problem(values, encode_target(y), None if groups is None else np.asarray(groups))
+    subjects = None if groups is None else np.asarray(groups)
+    return Problem(values, encode_target(y, getattr(estimator, "outcome", "auto")), subjects)
 
 
 def new_values(estimator: BaseEstimator, X: Any) -> Floats:
@@ -107,7 +146,15 @@ def _plain(X: Any) -> Any:
     return X.to_numpy() if isinstance(X, pd.DataFrame) else X
 
 
-class Ranker(SelectorMixin, BaseEstimator):
+class PanelSelector(SelectorMixin, BaseEstimator):
+    """Its `fit` leaves the chosen columns, best first, in `panel_`."""
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.panel_)
+
+
+class Ranker(PanelSelector):
     """A selector. Subclasses take `size` and `random_state`, give every parameter a default, and write `rank`."""
 
     size: int
@@ -136,6 +183,34 @@ class Ranker(SelectorMixin, BaseEstimator):
         self.panel_ = self.rank(problem, self.random_state)
         return self
 
-    def _get_support_mask(self) -> NDArray[np.bool_]:
-        check_is_fitted(self)
-        return np.isin(np.arange(self.n_features_in_), self.panel_)
+
+@dataclass(eq=False, repr=False)
+class SharingRanker(Ranker):
+    """A selector that works on all resamples at once. Its options are dataclass fields, checked by their types."""
+
+    size: Count = 10
+    random_state: int = 0
+
+    @abstractmethod
+    def rankings(self, problem: Problem, resamples: Sequence[Resample]) -> Iterator[Indices]:
+        """At most `size` columns for each resample, best first."""
+
+    def rank(self, problem: Problem, seed: int) -> Indices:
+        return next(self.rankings(problem, [problem.every_row(seed)]))
+
+    def rank_resamples(self, problem: Problem, resamples: Sequence[Resample]) -> list[Indices]:
+        return list(with_progress(self.rankings(problem, resamples), len(resamples), type(self).__name__))
+
+
+class ScoringRanker(SharingRanker):
+    """A selector that keeps the features with the highest scores."""
+
+    @abstractmethod
+    def score_resamples(self, problem: Problem, resamples: Sequence[Resample]) -> Iterator[Floats]:
+        """Each feature's score in each resample; NaN for a feature that is constant there."""
+
+    def scores(self, problem: Problem) -> Floats:
+        return next(self.score_resamples(problem, [problem.every_row()]))
+
+    def rankings(self, problem: Problem, resamples: Sequence[Resample]) -> Iterator[Indices]:
+        return (top(scores, self.size) for scores in self.score_resamples(problem, resamples))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from exmark.cohort.tables.sheet import Sheet
+from exmark.selection.options import check_options
 from exmark.selection.settings import DEFAULT_CLASSIFIER, SelectionSettings
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def _method_problems(config: "Config", borrows: bool) -> Iterator[str]:
     for key, methods in (("selectors", rankers), ("classifier", refitted)):
         for name, ranker in methods.items():
             try:
-                ranker._validate_params()
+                check_options(ranker)
             except ValueError as error:
                 yield f"selection.{key}, {name}: {error}"
     for title, contrast in config.contrasts.items():

@@ -13,9 +13,9 @@ from sklearn.utils.metaestimators import available_if
 from exmark.methods import SELECTORS, build
 from exmark.selection.base import Floats, Problem, new_values, training_problem
 from exmark.selection.bounding import center_and_spread, softly_limited
+from exmark.selection.options import check_options
 from exmark.selection.scoring import log_probabilities
 from exmark.selection.settings import DEFAULT_CLASSIFIER
-from exmark.selection.sharing import every_row
 from exmark.selection.stored_forest import forest_chances, grow_nodes
 
 # Markers were picked for fitting these very samples, so their weights are shrunk far more than tuning would suggest.
@@ -28,7 +28,7 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
     """
 
     stored: ClassVar[tuple[str, ...]] = ("classes_", "center_", "weight_", "coef_", "intercept_", "nodes_")
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "cohorts": True}
 
     def __init__(
         self, model: str = DEFAULT_CLASSIFIER, options: Mapping[str, Any] | None = None, random_state: int = 0
@@ -37,7 +37,7 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         self.options = options
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, cohorts: Any = None) -> Self:
         problem = training_problem(self, X, y, groups, least_features=0)
         self.classes_ = np.empty(0) if problem.continuous else np.unique(y)
         self.center_, spread = center_and_spread(problem.X)
@@ -95,8 +95,8 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"The {self.model} classifier needs classes, not a continuous outcome.")
         # Tuning by AUC cannot tell a model from the same one shrunk until every probability is alike.
         ranker = build(SELECTORS, self.model, **{"scoring": "neg_log_loss", **(self.options or {})})
-        ranker._validate_params()
-        path, everyone = ranker.path(problem, ranker.grid_values), every_row(problem, self.random_state)
+        check_options(ranker)
+        path, everyone = ranker.path(problem, ranker.grid_values), problem.every_row(self.random_state)
         at = ranker.tune(path, problem, everyone)
         if self.model == "random_forest":
             self._fit_constant(problem)

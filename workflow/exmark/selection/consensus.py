@@ -128,8 +128,7 @@ def _narrowed(problem: Problem, columns: Indices) -> Problem:
 
 def _rises(problem: Problem) -> NDArray[np.bool_]:
     """Whether each feature rises with the outcome, or is higher in some class than in the control."""
-    if problem.continuous:
+    if problem.kind != "multiclass":
         return (problem.y - problem.y.mean()) @ problem.X > 0
-    members = problem.y == np.unique(problem.y)[:, None]
-    means = members / members.sum(axis=1, keepdims=True) @ problem.X
+    means = (problem.targets / problem.targets.sum(axis=0)).T @ problem.X
     return means[1:].max(axis=0) > means[0]

@@ -4,26 +4,18 @@ Stabl shuffles each column by itself. Here all columns move together, and by who
 the correlations that help real features to recur by chance.
 """
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from exmark.selection.base import Floats, Indices, Problem, RelatedTask
+from exmark.selection.base import Floats, Indices, Problem
 from exmark.selection.consensus import Consensus, tally
 from exmark.selection.splits import subject_codes
 
 SHUFFLES = 10
 
 
-@dataclass(frozen=True)
-class DecoyResult:
-    expected_false: float
-    rate: float  # adds one to the count, as Stabl's FDP+ does, to err on the safe side
-    outranked: Floats  # the share of shuffles in which a decoy got ahead of each marker's place; NaN for others
-
-
-def against_decoys(consensus: Consensus, problem: Problem, panel: Indices) -> DecoyResult:
+def against_decoys(consensus: Consensus, problem: Problem, panel: Indices) -> tuple[dict[str, float], Floats]:
     """The vote is repeated with a decoy for every feature. The decoys that outrank the last of as many real features
     as the list holds estimate its false ones.
     """
@@ -32,8 +24,8 @@ def against_decoys(consensus: Consensus, problem: Problem, panel: Indices) -> De
     passed, beaten = [], []
     for _ in range(SHUFFLES):
         brief = replace(consensus, resamples=-(-consensus.resamples // SHUFFLES), seed=int(rng.integers(2**31)))
-        related = [RelatedTask(_with_decoys(t.X, t.subjects, rng), t.y, t.subjects) for t in problem.related]
-        doubled = replace(problem, X=_with_decoys(problem.X, problem.subjects, rng), related=related)
+        related = [_with_decoys(task, rng) for task in problem.related]
+        doubled = replace(_with_decoys(problem, rng), related=related)
         order = tally(brief.votes(doubled, 2 * markers, 2 * markers), 2 * markers, brief.resamples, 2 * features).order
         decoys_before = np.cumsum(order >= features)
         real = decoys_before[order < features]
@@ -44,11 +36,11 @@ def against_decoys(consensus: Consensus, problem: Problem, panel: Indices) -> De
     expected = float(min(np.median(passed), markers))
     outranked = np.full(features, np.nan)
     outranked[panel] = np.mean(beaten, axis=0)
-    return DecoyResult(expected, min(1.0, (1 + expected) / markers), outranked)
+    return {"expected_false": expected, "rate": min(1.0, (1 + expected) / markers)}, outranked
 
 
-def _with_decoys(X: Floats, subjects: Any, rng: np.random.Generator) -> Floats:
-    codes = subject_codes(subjects, len(X))
+def _with_decoys(problem: Problem, rng: np.random.Generator) -> Problem:
+    codes = subject_codes(problem.subjects, len(problem.y))
     source = np.empty_like(codes)
     source[np.argsort(codes, kind="stable")] = np.argsort(rng.permutation(codes.max() + 1)[codes], kind="stable")
-    return np.hstack([X, X[source]])
+    return replace(problem, X=np.hstack([problem.X, problem.X[source]]))

@@ -1,36 +1,42 @@
 """Robust selection: the features that selectors pick again and again as the samples change."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
-from typing import Any, ClassVar, Literal, Self, get_args
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from exmark.errors import UserError
 from exmark.methods import SELECTORS, build
-from exmark.selection.base import Indices, Problem, Ranker, RelatedTask, encode_target, new_values, training_problem
+from exmark.selection.base import (
+    Indices,
+    OutcomeKind,
+    PanelSelector,
+    Problem,
+    Ranker,
+    RelatedTask,
+    encode_target,
+    new_values,
+    training_problem,
+)
 from exmark.selection.consensus import Consensus, tally
 from exmark.selection.decoys import against_decoys
+from exmark.selection.options import Correlation, Count, LeaveOut, Rate, Recurrence, check_options
 from exmark.selection.redundancy import stand_ins
 from exmark.selection.settings import DEFAULT_SELECTOR, DUPLICATE_CORRELATION, Resampling, applied_fdr
-from exmark.selection.sharing import Constraints, whole_number
 from exmark.selection.sizing import smallest_good_size
 
 
 @dataclass(eq=False, repr=False)
-class RobustSelector(SelectorMixin, BaseEstimator):
+class RobustSelector(PanelSelector):
     """Keeps at most `size` features, each picked in more than `recurrence` of the resamples.
 
-    `X` is scaled, samples by features; `y` holds classes (the lowest is the control) or a continuous outcome.
+    `X` is scaled, samples by features; `y` holds classes (the lowest is the control) or a number, and `outcome` may
+    say which. Left to `auto`, text, two values, single-digit integers and the codes 0..k-1 are classes.
 
     `selector` is a name, a mapping such as `{"method": "logistic", "eliminate": 0.5}`, a `Ranker`, or a list of these.
     `duplicate_correlation="auto"` merges near-duplicates unless one published selector runs alone. `prior` names known
@@ -43,42 +49,36 @@ class RobustSelector(SelectorMixin, BaseEstimator):
     """
 
     selector: Any = DEFAULT_SELECTOR
-    size: int | Literal["auto"] = 10
-    resamples: int = 100
+    size: Count | Literal["auto"] = 10
+    resamples: Count = 100
     random_state: Any = 0
-    max_size: int = 20
+    max_size: Count = 20
     resampling: Resampling = "jackknife"
-    leave_out: float = 0.1
-    recurrence: float = 0.5
-    duplicate_correlation: float | Literal["auto"] | None = "auto"
+    leave_out: LeaveOut = 0.1
+    recurrence: Recurrence = 0.5
+    duplicate_correlation: Correlation | Literal["auto"] | None = "auto"
     upregulated_only: bool = False
-    fdr: float | Literal["auto"] | None = "auto"
+    fdr: Rate | Literal["auto"] | None = "auto"
     prior: Sequence[str | int] = ()
     annotate: bool = False
     decoys: bool = False
+    outcome: OutcomeKind = "auto"
 
     stored: ClassVar[tuple[str, ...]] = ("panel_",)
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "related": True}
-    _parameter_constraints: ClassVar[Constraints] = {
-        "selector": [str, Mapping, Ranker, list, tuple],
-        "size": [whole_number(1), StrOptions({"auto"})],
-        "resamples": [whole_number(1)],
-        "random_state": ["random_state"],
-        "max_size": [whole_number(1)],
-        "resampling": [StrOptions(set(get_args(Resampling)))],
-        "leave_out": [Interval(Real, 0, 0.5, closed="right")],
-        "recurrence": [Interval(Real, 0, 1, closed="left")],
-        "duplicate_correlation": [Interval(Real, 0, 1, closed="right"), StrOptions({"auto"}), None],
-        "upregulated_only": ["boolean"],
-        "fdr": [Interval(Real, 0, 1, closed="neither"), StrOptions({"auto"}), None],
-        "prior": ["array-like"],
-        "annotate": ["boolean"],
-        "decoys": ["boolean"],
-    }
+    __metadata_request__fit: ClassVar[dict[str, bool]] = dict.fromkeys(
+        ("groups", "related", "cohorts", "covariates"), True
+    )
 
-    def fit(self, X: Any, y: Any, groups: Any = None, related: Sequence[RelatedTask] | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        related: Sequence[RelatedTask] | None = None,
+        cohorts: Any = None,
+        covariates: Any = None,
+    ) -> Self:
         """`groups` names each sample's subject; a subject is left out of a resample whole or not at all."""
-        self._validate_params()
         problem = training_problem(self, X, y, groups)
         problem = replace(problem, related=[self._aligned(task) for task in related or ()])
         consensus = self._consensus(problem)
@@ -97,9 +97,8 @@ class RobustSelector(SelectorMixin, BaseEstimator):
         self.annotations_ = consensus.annotations(problem, size) if self.annotate else {}
         self.false_discovery_ = None
         if self.decoys and len(self.panel_):
-            found = against_decoys(consensus, problem, self.panel_)
-            self.false_discovery_ = {"expected_false": found.expected_false, "rate": found.rate}
-            self.annotations_["outranked_by_decoy"] = found.outranked
+            self.false_discovery_, outranked = against_decoys(consensus, problem, self.panel_)
+            self.annotations_["outranked_by_decoy"] = outranked
         return self
 
     def panel_at(self, size: int) -> Indices:
@@ -114,10 +113,6 @@ class RobustSelector(SelectorMixin, BaseEstimator):
         values, columns = new_values(self, X), self.get_support(indices=True)
         return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else values[:, columns]
 
-    def _get_support_mask(self) -> NDArray[np.bool_]:
-        check_is_fitted(self)
-        return np.isin(np.arange(self.n_features_in_), self.panel_)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
@@ -127,9 +122,9 @@ class RobustSelector(SelectorMixin, BaseEstimator):
         rankers = named_rankers(self.selector)
         if len(np.unique(problem.y)) < 2:
             raise ValueError("Selection needs at least two classes, but y holds one class.")
-        kind = "continuous" if problem.continuous else "multiclass" if problem.y.max() > 1 else "binary"
         for name, ranker in rankers.items():
-            if reason := unsuited(name, ranker, kind):
+            check_options(ranker)
+            if reason := unsuited(name, ranker, problem.kind):
                 raise UserError(reason)
         correlation = self.duplicate_correlation
         if correlation == "auto":

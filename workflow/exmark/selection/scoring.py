@@ -3,7 +3,6 @@
 `decisions` is models by targets by samples, in log odds: one target for two classes, else one for each class.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax
 from scipy.stats import rankdata
 
-from exmark.selection.base import Floats
-
-
-def one_against_rest(y: NDArray[Any], classes: int) -> NDArray[np.bool_]:
-    """Targets by samples."""
-    return y == np.arange(1 if classes == 2 else 0, classes)[:, None]
+from exmark.selection.base import Floats, one_against_rest
 
 
 def log_probabilities(decisions: Floats) -> Floats:
@@ -44,8 +38,3 @@ def accuracy(decisions: Floats, y: NDArray[Any]) -> Floats:
 
 def neg_log_loss(decisions: Floats, y: NDArray[Any]) -> Floats:
     return log_probabilities(decisions)[:, y, np.arange(len(y))].mean(axis=1)
-
-
-SCORERS: dict[str, Callable[[Floats, NDArray[Any]], Floats]] = {
-    scorer.__name__: scorer for scorer in (roc_auc, accuracy, neg_log_loss)
-}

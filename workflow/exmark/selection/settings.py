@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from exmark.methods import SELECTORS
 from exmark.section import HomePath, Labels, Method, OneOrMany, Section, one_of
+from exmark.selection.options import Correlation, LeaveOut, Recurrence
 
 DEFAULT_SELECTOR = "distilled"
 DEFAULT_CLASSIFIER = "bounded"
@@ -68,16 +69,12 @@ class SelectionSettings(Section):
         description="`jackknife` leaves each subject out equally often, `shuffle_split` draws every resample afresh, "
         "and `bootstrap` draws with replacement, so that fewer features recur. All keep the class balance.",
     )
-    leave_out: float = Field(
-        0.1, gt=0, le=0.5, description="The share of subjects that a resample leaves out. More gives a stricter list."
+    leave_out: LeaveOut = Field(
+        0.1, description="The share of subjects that a resample leaves out. More gives a stricter list."
     )
-    recurrence: float = Field(
-        0.5, ge=0, lt=1, description="A marker must be picked in more than this share of the resamples."
-    )
-    duplicate_correlation: float | None = Field(
+    recurrence: Recurrence = Field(0.5, description="A marker must be picked in more than this share of the resamples.")
+    duplicate_correlation: Correlation | None = Field(
         DUPLICATE_CORRELATION,
-        gt=0,
-        le=1,
         description="Features this correlated, within classes too, are near-duplicates: only the best stands for "
         "the vote, and the rest are its stand-ins. `null` keeps them apart.",
     )

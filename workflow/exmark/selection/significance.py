@@ -21,7 +21,7 @@ def credible_features(problem: Problem, fdr: float) -> NDArray[np.bool_]:
     """The strong features, and the weak ones that pass an F test with Benjamini and Hochberg's procedure."""
     problem = _without_replicates(problem)
     samples = len(problem.y)
-    terms = 1 if problem.continuous else len(np.unique(problem.y)) - 1
+    terms = max(problem.targets.shape[1] - 1, 1)
     explained = np.square(outcome_basis(problem).T @ bounded(problem.X), dtype=float).sum(axis=0) / samples
     # By chance, the share of variance that the outcome explains has a beta distribution.
     p_values = betaincc(terms / 2, max(samples - terms - 1, 1) / 2, np.minimum(explained, 1))

@@ -10,7 +10,6 @@ from exmark.selection.bounding import standardized
 from exmark.selection.classifier import PanelClassifier
 from exmark.selection.consensus import Consensus
 from exmark.selection.scoring import roc_auc
-from exmark.selection.sharing import related_to
 from exmark.selection.splits import stratified_folds
 
 FOLDS = 5
@@ -24,7 +23,7 @@ def smallest_good_size(consensus: Consensus, problem: Problem, largest: int) -> 
     for train, test in stratified_folds(problem.y, problem.subjects, FOLDS, consensus.seed):
         if len(np.unique(problem.y[test])) < 2 or not _teaches_all(problem, train):
             continue
-        known = replace(problem.subset(train), related=related_to(problem, train))
+        known = problem.subset(train)
         panels = brief.panels(known, brief.votes(known, largest, largest), brief.credible(known), largest)
         scores.append([_score(known, problem.X[np.ix_(test, panel)], problem.y[test], panel) for panel in panels])
     if len(scores) < 2:

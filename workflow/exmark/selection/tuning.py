@@ -3,18 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Real
-from typing import ClassVar
+from typing import Annotated, Literal, TypeAlias, TypeVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
+from pydantic import Field
 
-from exmark.selection.base import Floats, Indices, Problem, Resample, top
-from exmark.selection.scoring import SCORERS
-from exmark.selection.sharing import Constraints, SharingRanker, whole_number
+from exmark.selection import scoring
+from exmark.selection.base import Floats, Indices, Problem, Resample, SharingRanker, top
 from exmark.selection.splits import Fold, stratified_folds
 
-MOST_GRID_VALUES = 100
+Value = TypeVar("Value")
+Grid: TypeAlias = Annotated[Sequence[Value], Field(min_length=1, max_length=100)] | Value
+Cost = Annotated[float, Field(ge=1e-8, le=1e6, strict=False)]  # YAML reads 1e-5 as text
 
 
 class Path(ABC):
@@ -44,37 +44,17 @@ class TunedRanker(SharingRanker):
     dropped and the tuned model refitted, again and again (recursive feature elimination).
     """
 
-    grid: Sequence[float] | float = ()
-    folds: int = 3
-    scoring: str = "roc_auc"
-    eliminate: float | None = None
-
-    _parameter_constraints: ClassVar[Constraints] = {
-        **SharingRanker._parameter_constraints,
-        "grid": ["array-like", Real],
-        "folds": [whole_number(2, 20)],
-        "scoring": [StrOptions(set(SCORERS))],
-        "eliminate": [Interval(Real, 0.01, 1, closed="left"), None],
-    }
-    grid_limits: ClassVar[tuple[float, float]] = (1e-8, 1e6)
+    grid: Grid[Cost] = ()
+    folds: Annotated[int, Field(ge=2, le=20)] = 3
+    scoring: Literal["roc_auc", "accuracy", "neg_log_loss"] = "roc_auc"
+    eliminate: Annotated[float, Field(ge=0.01, lt=1)] | None = None
 
     @abstractmethod
     def path(self, problem: Problem, grid: Floats) -> Path: ...
 
     @property
     def grid_values(self) -> Floats:
-        low, high = self.grid_limits
-        try:
-            values = np.unique(np.asarray(self.grid, dtype=float))
-        except (TypeError, ValueError):
-            values = np.empty(0)
-        if not 0 < len(values) <= MOST_GRID_VALUES or not low <= values.min() <= values.max() <= high:
-            raise ValueError(f"'grid' takes 1 to {MOST_GRID_VALUES} numbers from {low:g} to {high:g}, not {self.grid}")
-        return values
-
-    def _validate_params(self) -> None:
-        super()._validate_params()
-        _ = self.grid_values
+        return np.unique(np.asarray(self.grid, dtype=float))
 
     def inner_folds(self, problem: Problem, resample: Resample) -> list[Fold]:
         """As rows of the whole matrix. A bootstrap's copies of a sample stay together, as a subject's samples do."""
@@ -95,7 +75,7 @@ class TunedRanker(SharingRanker):
         folds = self.inner_folds(problem, resample) if values > 1 else []
         if not folds:
             return values // 2
-        score = SCORERS[self.scoring]
+        score = getattr(scoring, self.scoring)
         scores = [score(path.decisions(train, test, resample.seed), problem.y[test]) for train, test in folds]
         return int(np.mean(scores, axis=0).round(12).argmax())
 

@@ -1,1 +1,1 @@
-"""The selectors that a config can name."""
+"""A file for each selector that a config can name, with its variants."""

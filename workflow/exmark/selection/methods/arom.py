@@ -6,15 +6,21 @@ to zero. Features are ranked by how long they last.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Real
-from typing import ClassVar
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 from scipy.stats import rankdata
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from exmark.selection.base import Floats, Indices, Problem, RelatedTask, Resample, top
-from exmark.selection.sharing import Constraints, SharingRanker, multiplicities, related_to, whole_number
+from exmark.selection.base import (
+    Floats,
+    Indices,
+    Problem,
+    Resample,
+    SharingRanker,
+    top,
+)
+from exmark.selection.options import Count
 from exmark.selection.solvers.hinge import solve_hinge
 from exmark.selection.solvers.moments import Moments, fisher_scores
 
@@ -25,11 +31,11 @@ MOST_IDLE_ROUNDS = 20
 NEGLIGIBLE = 1e-7
 
 
-def transferred_features(sources: Sequence[RelatedTask], count: int) -> Indices:
+def transferred_features(sources: Sequence[Problem], count: int) -> Indices:
     """The first `count` features to be in every source's top list by t-test, as the lists grow together."""
     if not sources:
         return np.empty(0, dtype=np.intp)
-    scores = np.array([next(fisher_scores(Problem(source.X, source.y))) for source in sources])
+    scores = np.array([next(fisher_scores(source)) for source in sources])
     ranks = rankdata(-scores, axis=1, nan_policy="omit")
     return top(-ranks.max(axis=0), count)
 
@@ -43,30 +49,21 @@ class Arom(SharingRanker):
     """
 
     prior: Sequence[int] | None = None
-    prior_weight: float = 10.0
-    transferred: int = 50
-    update: str = "once"
-    cost: float = 1.0
+    prior_weight: Annotated[float, Field(ge=1, le=1000)] = 10.0
+    transferred: Count = 50
+    update: Literal["once", "every_round"] = "once"
+    cost: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0
 
-    uses_related: ClassVar[bool] = True
-    _parameter_constraints: ClassVar[Constraints] = {
-        **SharingRanker._parameter_constraints,
-        "prior": ["array-like", None],
-        "prior_weight": [Interval(Real, 1, 1000, closed="both")],
-        "transferred": [whole_number(1)],
-        "update": [StrOptions({"every_round", "once"})],
-        "cost": [Interval(Real, 1e-3, 1e3, closed="both")],
-    }
+    uses_related = True
 
     def rankings(self, problem: Problem, resamples: Sequence[Resample]) -> Iterator[Indices]:
         moments = Moments(problem)
         features = np.ascontiguousarray(moments.centred.T)
         plain_gram = features.T @ features
-        labels = np.unique(problem.y)
-        signs = np.where(problem.y == (labels[1:] if len(labels) == 2 else labels)[:, None], 1.0, -1.0)
+        signs = 2 * problem.targets.T - 1
         from_whole_sources = self._relevance(problem.related, len(features))
-        for resample, weights in zip(resamples, multiplicities(problem, resamples), strict=True):
-            sources = related_to(problem, resample.rows)
+        for resample, weights in zip(resamples, problem.multiplicities(resamples), strict=True):
+            sources = problem.related_to(resample.rows)
             whole = list(map(id, sources)) == list(map(id, problem.related))
             relevance = from_whole_sources if whole else self._relevance(sources, len(features))
             favoured = features[relevance > 1]
@@ -74,7 +71,7 @@ class Arom(SharingRanker):
             varying = np.flatnonzero(~np.isnan(moments.total_squares(weights[None])[0]))
             yield self._eliminate(features, varying, gram, signs, self.cost * weights, relevance)
 
-    def _relevance(self, sources: Sequence[RelatedTask], features: int) -> Floats:
+    def _relevance(self, sources: Sequence[Problem], features: int) -> Floats:
         relevance = np.ones(features)
         relevance[transferred_features(sources, self.transferred)] = self.prior_weight
         if self.prior is not None:

@@ -7,17 +7,14 @@ selection then picks the features that best explain that target, each adding to 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
-from sklearn.utils._param_validation import Interval
+from pydantic import Field
 
-from exmark.selection.base import Floats, Indices, Problem, Resample, top
+from exmark.selection.base import Floats, Indices, Problem, Resample, SharingRanker, top
 from exmark.selection.bounding import bounded, standardized
-from exmark.selection.sharing import Constraints, SharingRanker, multiplicities, whole_number
 from exmark.selection.splits import subject_codes
 
 Singles = NDArray[np.float32]
@@ -35,23 +32,17 @@ class Distilled(SharingRanker):
     list. Only the `screen` features most correlated with the target are candidates.
     """
 
-    teacher: float = 0.4
-    shrinkage: float = 0.5
-    screen: int = 1500
+    teacher: Annotated[float, Field(ge=0, le=1)] = 0.4
+    shrinkage: Annotated[float, Field(ge=0.01, le=1000)] = 0.5
+    screen: Annotated[int, Field(ge=1, le=10_000)] = 1500
 
-    supports_continuous: ClassVar[bool] = True
+    supports_continuous = True
     # Forward selection takes one of several similar features, so its top ten recur less than its top forty.
     reach: ClassVar[int] = 30
-    _parameter_constraints: ClassVar[Constraints] = {
-        **SharingRanker._parameter_constraints,
-        "teacher": [Interval(Real, 0, 1, closed="both")],
-        "shrinkage": [Interval(Real, 0.01, 1000, closed="both")],
-        "screen": [whole_number(1, 10_000)],
-    }
 
     def rankings(self, problem: Problem, resamples: Sequence[Resample]) -> Iterator[Indices]:
         values, preference, samples = bounded(problem.X), _preference(problem.X), len(problem.y)
-        outcome = _outcome_columns(problem)
+        outcome = standardized(problem.targets)
         weighted = values * (preference / max(preference.max(), 1e-30)) ** TEACHER_PREFERENCE
         taught = held_out_scores(weighted, outcome, subject_codes(problem.subjects, samples))
         target = (1 - self.teacher) * outcome + self.teacher * standardized(taught)
@@ -63,7 +54,7 @@ class Distilled(SharingRanker):
         correlations = values.T @ values / samples
         at_once = max(1, VALUES_AT_ONCE // max(1, steps * len(pool)))
         for start in range(0, len(resamples), at_once):
-            weights = multiplicities(problem, resamples[start : start + at_once])
+            weights = problem.multiplicities(resamples[start : start + at_once])
             with_target = _unit_targets(target, weights) @ values
             yield from pool[forward_selection(with_target, correlations, preference[pool], self.shrinkage, steps)]
 
@@ -72,14 +63,6 @@ def _preference(X: Floats) -> Singles:
     """A mild, label-free preference for features that vary much and are seldom at the detection floor."""
     at_floor = (X.min(axis=0) == X).mean(axis=0)
     return (X.std(axis=0) ** SPREAD_POWER * (1 - at_floor**3) ** 3).astype(np.float32)
-
-
-def _outcome_columns(problem: Problem) -> Floats:
-    """Standardised: the ranks of a continuous outcome, one indicator for two classes, or one for each class."""
-    if problem.continuous:
-        return standardized(rankdata(problem.y)[:, None])
-    labels = np.unique(problem.y)
-    return standardized((problem.y[:, None] == (labels[1:] if len(labels) == 2 else labels)).astype(float))
 
 
 def held_out_scores(values: NDArray[Any], outcome: Floats, subjects: Indices) -> Floats:

@@ -7,19 +7,20 @@ therefore first screened to its best features by Fisher score; data with no more
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.stats import rankdata
 from sklearn.manifold import MDS
 
-from exmark.selection.base import Floats, Indices, Problem, Resample, top
-from exmark.selection.methods.scores import ChiSquare, Fisher, Laplacian
-from exmark.selection.sharing import Constraints, SharingRanker, whole_number
+from exmark.selection.base import Floats, Indices, Problem, Resample, SharingRanker, top
+from exmark.selection.methods.chi_square import ChiSquare
+from exmark.selection.methods.fisher import Fisher
+from exmark.selection.methods.laplacian import Laplacian
+from exmark.selection.options import Count
 from exmark.selection.solvers.moments import fisher_scores
-
-MOST_SCREENED = 1000
 
 
 def combined_points(problem: Problem) -> Floats:
@@ -38,12 +39,7 @@ def angles(X: Floats) -> Floats:
 class ScreenedRanker(SharingRanker):
     """`screen` features, or `size` if that is more, go forward from the Fisher screen."""
 
-    screen: int = 30
-
-    _parameter_constraints: ClassVar[Constraints] = {
-        **SharingRanker._parameter_constraints,
-        "screen": [whole_number(2, MOST_SCREENED)],
-    }
+    screen: Annotated[int, Field(ge=2, le=1000)] = 30
 
     @abstractmethod
     def choose(self, X: Floats, by_rank: Indices) -> Indices:
@@ -70,12 +66,7 @@ class CombinedRank(ScreenedRanker):
 class MaxMin(ScreenedRanker):
     """From the feature ranked `start`, keep adding the one farthest from its nearest chosen feature."""
 
-    start: int = 1
-
-    _parameter_constraints: ClassVar[Constraints] = {
-        **ScreenedRanker._parameter_constraints,
-        "start": [whole_number(1)],
-    }
+    start: Count = 1
 
     def choose(self, X: Floats, by_rank: Indices) -> Indices:
         distances = angles(X)
@@ -91,7 +82,7 @@ class MaxMin(ScreenedRanker):
 class Clustering(ScreenedRanker):
     """The best-ranked member of each of `size` single-linkage clusters, in a two-dimensional map of the features."""
 
-    nested: ClassVar[bool] = False
+    nested = False
 
     def choose(self, X: Floats, by_rank: Indices) -> Indices:
         if len(by_rank) <= self.size:

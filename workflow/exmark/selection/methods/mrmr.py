@@ -6,15 +6,13 @@ information criteria. Each step needs the redundancy with one new feature, never
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
-from sklearn.utils._param_validation import StrOptions
 
-from exmark.selection.base import Floats, Indices, Problem, Resample
-from exmark.selection.sharing import Constraints, SharingRanker
+from exmark.selection.base import Floats, Indices, Problem, Resample, SharingRanker
 from exmark.selection.solvers.moments import ROUNDING, Moments
 
 # The least redundancy that a quotient divides by, as in mrmr-selection.
@@ -25,13 +23,9 @@ FLOOR = 0.001
 class Mrmr(SharingRanker):
     """`criterion` is F statistic and correlation (fc) or mutual information (mi), as a quotient or a difference."""
 
-    criterion: str = "fcq"
+    criterion: Literal["fcq", "fcd", "mid", "miq", "FCQ", "FCD", "MID", "MIQ"] = "fcq"
 
-    supports_continuous: ClassVar[bool] = True
-    _parameter_constraints: ClassVar[Constraints] = {
-        **SharingRanker._parameter_constraints,
-        "criterion": [StrOptions({"fcq", "fcd", "mid", "miq", "FCQ", "FCD", "MID", "MIQ"})],
-    }
+    supports_continuous = True
 
     def rankings(self, problem: Problem, resamples: Sequence[Resample]) -> Iterator[Indices]:
         moments = Moments(problem)

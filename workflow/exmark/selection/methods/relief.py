@@ -8,15 +8,14 @@ as continuous, however few distinct values it has.
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils._param_validation import Interval
+from pydantic import Field
 
-from exmark.selection.base import Floats, Problem, Resample
-from exmark.selection.sharing import Constraints, ScoringRanker, whole_number
+from exmark.selection.base import Floats, Problem, Resample, ScoringRanker
+from exmark.selection.options import Count
 from exmark.selection.solvers.differences import Differences, nearest
 
 Mask = NDArray[np.bool_]
@@ -70,12 +69,7 @@ class Relief(NeighbourRanker):
 class ReliefF(NeighbourRanker):
     """The nearest `neighbors` of each class (Kononenko)."""
 
-    neighbors: int = 10
-
-    _parameter_constraints: ClassVar[Constraints] = {
-        **ScoringRanker._parameter_constraints,
-        "neighbors": [whole_number(1)],
-    }
+    neighbors: Count = 10
 
     def pair_weights(self, distances: Floats, eligible: Mask, y: NDArray[Any]) -> Floats:
         return _misses_less_hits(_nearest_of_each_class(distances, eligible, y, self.neighbors), y)
@@ -100,15 +94,11 @@ class MultiSurf(NeighbourRanker):
 class RReliefF(NeighbourRanker):
     """ReliefF for a continuous outcome. A neighbour's influence is exp(-(rank / sigma) ** 2)."""
 
-    neighbors: int = 10
-    sigma: float = 50.0
+    neighbors: Count = 10
+    sigma: Annotated[float, Field(ge=1)] = 50.0
 
-    supports_continuous: ClassVar[bool] = True
-    supports_multiclass: ClassVar[bool] = False
-    _parameter_constraints: ClassVar[Constraints] = {
-        **ReliefF._parameter_constraints,
-        "sigma": [Interval(Real, 1, None, closed="left")],
-    }
+    supports_continuous = True
+    supports_multiclass = False
 
     def pair_weights(self, distances: Floats, eligible: Mask, y: NDArray[Any]) -> Floats:
         order = nearest(np.where(eligible, distances, np.inf), self.neighbors)

@@ -4,7 +4,6 @@ scikit-learn solves each of a selection's 3,100 fits afresh on all the features,
 Here they share one Gram matrix, and each starts from the fit before it and from the fit to all the samples.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -12,9 +11,8 @@ from typing import ClassVar
 import numpy as np
 
 from exmark.selection.base import Floats, Indices, Problem
-from exmark.selection.scoring import one_against_rest
 from exmark.selection.solvers.newton import solve_path
-from exmark.selection.tuning import LinearPath, TunedRanker
+from exmark.selection.tuning import Cost, Grid, LinearPath, TunedRanker
 
 PUBLISHED_COSTS = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1, 1e2, 1e3, 1e4, 1e5)
 # On the last step's change in log odds; the error that remains is several times smaller.
@@ -29,7 +27,7 @@ class RidgePath(LinearPath):
         # As in LinearSVC, the SVM's intercept is the penalised weight of a constant feature.
         self.X = np.column_stack([problem.X, np.ones(samples)]) if hinge else problem.X
         self.data = self.X @ self.X.T if self.dual else np.ascontiguousarray(self.X)
-        self.signs = np.where(one_against_rest(problem.y, problem.y.max() + 1), 1.0, -1.0)
+        self.signs = 2 * problem.targets.T - 1
         # The squared hinge estimates 2p - 1, which is half the log odds near p = 0.5.
         self.to_log_odds = 2 if hinge else 1
 
@@ -75,7 +73,7 @@ class RidgePath(LinearPath):
 class Logistic(TunedRanker):
     """L2-penalised logistic regression; `grid` holds values of C. More than two classes go one against the rest."""
 
-    grid: Sequence[float] | float = PUBLISHED_COSTS
+    grid: Grid[Cost] = PUBLISHED_COSTS
 
     hinge: ClassVar[bool] = False
 

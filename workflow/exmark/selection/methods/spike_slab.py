@@ -8,18 +8,19 @@ features that the model believes relevant, so screening does not make the surviv
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
 
-from exmark.selection.base import Floats, Indices, Problem, Resample, top
-from exmark.selection.sharing import Constraints, SharingRanker, every_row, related_to, whole_number
+from exmark.selection.base import Floats, Indices, Problem, Resample, SharingRanker, top
+from exmark.selection.bounding import standardized
 from exmark.selection.solvers.gibbs import Hyperprior
 from exmark.selection.solvers.moments import fisher_scores
 from exmark.selection.solvers.posterior import Posterior, convergence, sample_posterior
 
-MOST_SCREENED = 1000
-MOST_SWEEPS = 10_000
+Screen = Annotated[int, Field(ge=2, le=1000)]
+Sweeps = Annotated[int, Field(ge=20, le=10_000)]
 CHAINS = 4
 
 
@@ -31,27 +32,21 @@ class SpikeSlab(SharingRanker):
     all samples. The first fifth of every chain is discarded.
     """
 
-    screen: int = 100
-    sweeps: int = 500
-    final_sweeps: int = 40_000
+    screen: Screen = 100
+    sweeps: Sweeps = 500
+    final_sweeps: Annotated[int, Field(ge=20, le=1_000_000)] = 40_000
 
     select: ClassVar[bool] = True
-    supports_continuous: ClassVar[bool] = True
-    uses_related: ClassVar[bool] = True
-    _parameter_constraints: ClassVar[Constraints] = {
-        **SharingRanker._parameter_constraints,
-        "screen": [whole_number(2, MOST_SCREENED)],
-        "sweeps": [whole_number(20, MOST_SWEEPS)],
-        "final_sweeps": [whole_number(20, 100 * MOST_SWEEPS)],
-    }
+    supports_continuous = True
+    uses_related = True
 
     def rankings(self, problem: Problem, resamples: Sequence[Resample]) -> Iterator[Indices]:
         for columns, posterior in self._posteriors(problem, resamples, self.sweeps, chains=1):
-            yield columns if posterior is None else columns[top(self._merit(posterior, problem), self.size)]
+            yield columns if posterior is None else columns[top(self._merit(posterior), self.size)]
 
     def annotations(self, problem: Problem) -> dict[str, Floats]:
         """Inclusion probabilities with their Monte Carlo error and diagnostics; NaN for features screened out."""
-        resample = every_row(problem, self.random_state)
+        resample = problem.every_row(self.random_state)
         columns, posterior = next(self._posteriors(problem, [resample], self.final_sweeps, CHAINS))
         table = np.full((4, problem.X.shape[1]), np.nan)
         if posterior is not None:
@@ -61,27 +56,25 @@ class SpikeSlab(SharingRanker):
             logging.getLogger(__name__).info("Spike-and-slab: the largest R-hat is %.3f", rhat.max())
         return dict(zip(("inclusion_probability", "inclusion_error", "rhat", "effective_draws"), table, strict=True))
 
-    def _merit(self, posterior: Posterior, problem: Problem) -> Floats:
+    def _merit(self, posterior: Posterior) -> Floats:
         return posterior.inclusion
 
     def _posteriors(
         self, problem: Problem, resamples: Sequence[Resample], sweeps: int, chains: int
     ) -> Iterator[tuple[Indices, Posterior | None]]:
         """For each resample, its screened columns and their posterior, if any column varies."""
-        of_whole_tasks = {id(task): _evidence(Problem(task.X, task.y)) for task in problem.related}
+        of_whole_tasks = {id(task): _evidence(task) for task in problem.related}
         for resample, fisher in zip(resamples, fisher_scores(problem, resamples), strict=True):
-            rows, related = resample.rows, related_to(problem, resample.rows)
+            rows, related = resample.rows, problem.related_to(resample.rows)
             evidence = len(rows) * np.log1p(fisher)
             for task in related:
-                evidence += (
-                    of_whole_tasks[id(task)] if id(task) in of_whole_tasks else _evidence(Problem(task.X, task.y))
-                )
+                evidence += of_whole_tasks[id(task)] if id(task) in of_whole_tasks else _evidence(task)
             columns = top(evidence, max(self.screen, self.size))
             if not len(columns):
                 yield columns, None
                 continue
             parts = [Problem(problem.X[np.ix_(rows, columns)], problem.y[rows])]
-            parts += [Problem(task.X[:, columns], task.y) for task in related]
+            parts += [task.with_columns(columns) for task in related]
             posterior = sample_posterior(
                 [task for part in parts for task in _regressions(part)],
                 Hyperprior(),
@@ -99,15 +92,15 @@ class SpikeSlab(SharingRanker):
 class GaussianPrior(SpikeSlab):
     """The same regression with every screened feature active, ranked by the size of its posterior mean weight."""
 
-    screen: int = 50
-    sweeps: int = 300
+    screen: Screen = 50
+    sweeps: Sweeps = 300
 
     select: ClassVar[bool] = False
 
     def annotations(self, problem: Problem) -> dict[str, Floats]:
         return {}
 
-    def _merit(self, posterior: Posterior, problem: Problem) -> Floats:
+    def _merit(self, posterior: Posterior) -> Floats:
         return np.linalg.norm(posterior.weights[..., :-1].mean(axis=(0, 1)), axis=0)
 
 
@@ -118,11 +111,9 @@ def _evidence(problem: Problem) -> Floats:
 
 def _regressions(problem: Problem) -> Iterator[Problem]:
     """Standardised, so that one hyperprior suits any scaling. Several classes become each against those after it."""
-    varying = np.ptp(problem.X, axis=0) > 0
-    X = (problem.X - problem.X.mean(axis=0)) / np.where(varying, problem.X.std(axis=0), np.inf)
-    y = problem.y
+    X, y = standardized(problem.X), problem.y
     if problem.continuous:
-        yield Problem(X, (y - y.mean()) / (y.std() or 1))
+        yield Problem(X, standardized(y))
     else:
         for label in np.unique(y)[: max(len(np.unique(y)) - 1, 1)]:
             yield Problem(X[y >= label], (y[y >= label] > label).astype(int))

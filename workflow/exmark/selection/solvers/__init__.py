@@ -1,1 +1,1 @@
-"""Numerical routines that the selectors share."""
+"""The selectors' numerical routines, and all of their compiled code."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from exmark.selection.base import Floats, Problem, Resample
-from exmark.selection.sharing import every_row, multiplicities
 
 # A sum of squares this small, relative to the sum it was subtracted from, is rounding error.
 ROUNDING = 1e-12
@@ -23,7 +22,7 @@ class Moments:
 
     def batches(self, resamples: Sequence[Resample]) -> Iterator[Floats]:
         for start in range(0, len(resamples), RESAMPLES_AT_ONCE):
-            yield multiplicities(self.problem, resamples[start : start + RESAMPLES_AT_ONCE])
+            yield self.problem.multiplicities(resamples[start : start + RESAMPLES_AT_ONCE])
 
     def means(self, weights: Floats) -> Floats:
         return _shares(weights) @ self.centred + self.offset
@@ -42,7 +41,7 @@ class Moments:
     def explained_squares(self, weights: Floats) -> Floats:
         """The sum of squares between classes, or along a continuous outcome."""
         y = self.problem.y
-        if self.problem.continuous or y.max() == 1:
+        if self.problem.kind != "multiclass":
             return self.projections(weights, y.astype(float)) ** 2
         explained = np.zeros((len(weights), self.centred.shape[1]))
         for label in np.unique(y):
@@ -57,14 +56,14 @@ class Moments:
         return explained / np.maximum(total - explained, ROUNDING * total)
 
     def f_statistic(self, weights: Floats) -> Floats:
-        terms = 2 if self.problem.continuous else max(len(np.unique(self.problem.y)), 2)
+        terms = max(self.problem.targets.shape[1], 2)
         return self.fisher(weights) * (weights.sum(axis=1, keepdims=True) - terms) / (terms - 1)
 
 
 def fisher_scores(problem: Problem, resamples: Sequence[Resample] | None = None) -> Iterator[Floats]:
     """The Fisher score of every feature in each resample, or once on all samples."""
     moments = Moments(problem)
-    for weights in moments.batches([every_row(problem)] if resamples is None else resamples):
+    for weights in moments.batches([problem.every_row()] if resamples is None else resamples):
         yield from moments.fisher(weights)
 
 

@@ -1,10 +1,9 @@
-"""The posterior of group spike-and-slab regression: running chains, predictions and convergence diagnostics."""
+"""The posterior of group spike-and-slab regression: running chains and convergence diagnostics."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
 
 from exmark.selection.base import Floats, Problem
 from exmark.selection.solvers.gibbs import Design, Hyperprior, run_chain
@@ -23,19 +22,11 @@ class Posterior:
     probabilities: Floats
     weights: Floats
     shares: Floats
-    probit: Sequence[bool]
 
     @property
     def inclusion(self) -> Floats:
         """The mean of the conditional probabilities, which estimates the mean of the indicators with less noise."""
         return self.probabilities.mean(axis=(0, 1))
-
-    def predict(self, X: Floats, task: int = 0) -> Floats:
-        """The posterior mean of the outcome; for a probit task, the probability of class 1."""
-        weights = self.weights[:, :, task].reshape(-1, self.weights.shape[-1])
-        if self.probit[task]:
-            return ndtr(X @ weights[:, :-1].T + weights[:, -1]).mean(axis=1)
-        return X @ weights[:, :-1].mean(axis=0) + weights[:, -1].mean()
 
 
 def sample_posterior(
@@ -70,7 +61,7 @@ def sample_posterior(
         runs.append(run_chain(design, hyperprior, start, select, screened_out, burn_in, draws, thinning, rng))
     probabilities, weights, shares = (np.array(part) for part in zip(*runs, strict=True))
     weights[..., -1] -= np.einsum("cdtf,tf->cdt", weights[..., :-1], means)
-    return Posterior(probabilities, weights, shares, probit)
+    return Posterior(probabilities, weights, shares)
 
 
 def convergence(draws: Floats) -> tuple[Floats, Floats]:
