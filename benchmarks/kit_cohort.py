@@ -54,7 +54,7 @@ def main() -> None:
     rng, rows = np.random.default_rng(0), []
     for sample in read_sheet(args.sheet).samples:
         inserts, account = trim_library(sample.name, sample.fastq, ReadsSettings(kit="truseq"), {})
-        dimers = account["input_reads"] - account["kept_reads"]
+        dimers = account.input_reads - account.kept_reads
         drawn = rng.permutation(np.repeat(np.arange(-1, len(inserts)), [dimers, *inserts.counts]))
         rows.append([sample.name, sample.group, f"{sample.name}.fastq.gz"])
         with xopen(args.out / rows[-1][-1], "wb", compresslevel=2, threads=0) as fastq:

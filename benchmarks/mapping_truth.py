@@ -1,7 +1,6 @@
 """Libraries whose reads have a known class or come from planted fragments, and a way to count them in one process."""
 
 import csv
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,6 +13,7 @@ from exmark.assays.small_rna.counting.learning import define_features
 from exmark.assays.small_rna.counting.matrices import mapped_cohort, write_matrices
 from exmark.assays.small_rna.mapping.library import match_library
 from exmark.assays.small_rna.mapping.placed import Library
+from exmark.assays.small_rna.reads.account import Account, Lane
 from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.index import Index
 from exmark.assays.small_rna.reference.names import gene_name
@@ -21,6 +21,7 @@ from exmark.assays.small_rna.settings import CountingSettings, MappingSettings, 
 
 ERROR_RATE = 0.002
 OUTPUTS = "definition orders overlaps class_ranges coverage full_length peaks combined isomirs features bed fates"
+OUTPUTS += " libraries library_qc read_lengths"
 
 
 def random_bases(rng: np.random.Generator, length: int) -> str:
@@ -149,7 +150,9 @@ def match_libraries(
         library = Library(name, *(folder / f"{number}.{kind}" for kind in ("inserts", "json", "hits")))
         inserts = Inserts.from_counts(counts)
         inserts.save(library.inserts)
-        library.summary.write_text(json.dumps({"input_reads": sum(counts.values()), "discarded": {}}))
+        lengths = dict(enumerate(np.bincount(inserts.lengths, inserts.counts).astype(int).tolist()))
+        lane = Lane("", "", sum(counts.values()), {})
+        Account(name, "trimmed", "insert", "stated", [], {}, len(counts), 0, lengths, [lane]).save(library.account)
         match_library(index, inserts, settings).save(library.hits)
         libraries.append(library)
     return libraries

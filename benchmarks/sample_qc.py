@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import DATA, print_table
+from exmark.assays.small_rna.library_qc import LANES_DIFFER, lane_difference
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.sources import cohort_from_counts
 from exmark.cohort.tables.sheet import read_sheet
-from exmark.qc.libraries import lane_difference
 from exmark.qc.samples import assess_samples
 from exmark.qc.settings import QcSettings
-from exmark.qc.verdicts import LANES_DIFFER
 
 TRIALS = 20
 LANE_READS = 200_000

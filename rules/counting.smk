@@ -3,7 +3,7 @@
 SAMPLE_NAMES = [sample.name for sample in LIBRARIES.values()]
 LIBRARY_FILES = {
     "inserts": [out("work/reads/{library}.npz")],
-    "summaries": [out("work/reads/{library}.json")],
+    "account": [out("work/reads/{library}.json")],
     "hits": [out("work/hits/{library}.npz")],
     "genome_hits": [out("work/genome_hits/{library}.npz")] if GENOME else [],
 }
@@ -59,6 +59,9 @@ rule count_features:
         features=out("matrices/features.tsv"),
         bed=out("matrices/peaks.bed"),
         fates=out("mapping/read_fates.tsv"),
+        libraries=out("qc/libraries.tsv"),
+        library_qc=out("work/library_qc.tsv"),
+        read_lengths=out("work/read_lengths.tsv"),
     log:
         out("logs/count_features.log"),
     conda:

@@ -4,8 +4,8 @@
 rule assess_samples:
     input:
         cohort=out("work/cohort.npz"),
-        summaries=expand(out("work/reads/{library}.json"), library=LIBRARIES if CONFIG.reference else []),
-        read_fates=out("mapping/read_fates.tsv") if CONFIG.reference else [],
+        library_qc=out("work/library_qc.tsv") if CONFIG.reference else [],
+        read_lengths=out("work/read_lengths.tsv") if CONFIG.reference else [],
     output:
         samples=out("qc/samples.tsv"),
         multiqc=directory(out("qc/multiqc")),

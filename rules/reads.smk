@@ -26,25 +26,3 @@ rule trim_reads:
         ),
     script:
         "../scripts/trim_reads.py"
-
-
-rule list_libraries:
-    input:
-        accounts=expand(out("work/reads/{library}.json"), library=LIBRARIES),
-    output:
-        table=out("qc/libraries.tsv"),
-    log:
-        out("logs/list_libraries.log"),
-    conda:
-        "../envs/exmark.yaml"
-    threads: 1
-    resources:
-        mem_mb=memory(200),
-        runtime=minutes(5),
-    params:
-        settings=job_settings("list_libraries.py", libraries=list(LIBRARIES)),
-    script:
-        "../scripts/list_libraries.py"
-
-
-MATRICES.append(rules.list_libraries.output.table)

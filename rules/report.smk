@@ -6,7 +6,6 @@ from exmark.report.inputs import report_inputs
 rule write_report:
     input:
         results=[out(name) for name in report_inputs(CONFIG)],
-        libraries=expand(out("work/reads/{library}.json"), library=LIBRARIES if CONFIG.reference else []),
     output:
         page=out("report.html"),
         figures=directory(out("figures")),

@@ -3,8 +3,13 @@ from pathlib import Path
 from exmark.runner.running import job
 from exmark.assays.small_rna.counting.definition import Definition
 from exmark.assays.small_rna.counting.matrices import mapped_cohort, write_matrices
-from exmark.runner.mapped_inputs import mapped_inputs
+from exmark.assays.small_rna.mapping.inputs import mapped_inputs
 
 with job(snakemake) as task:
     definition = Definition.load(Path(task.input.definition))
-    write_matrices(mapped_cohort(*mapped_inputs(task), definition), definition.features, task.output, task.threads)
+    write_matrices(
+        mapped_cohort(*mapped_inputs(task.settings["samples"], dict(task.input)), definition),
+        definition.features,
+        task.output,
+        task.threads,
+    )

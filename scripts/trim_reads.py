@@ -3,7 +3,6 @@ from pathlib import Path
 from exmark.runner.running import job
 from exmark.assays.small_rna.reads.library import trim_library
 from exmark.assays.small_rna.reads.settings import ReadsSettings
-from exmark.cohort.tables.writing import write_json
 
 with job(snakemake) as task:
     inserts, account = trim_library(
@@ -13,4 +12,4 @@ with job(snakemake) as task:
         dict(zip(task.settings["classes"], map(Path, task.input.reference), strict=True)),
     )
     inserts.save(task.output["inserts"])
-    write_json(task.output["account"], account)
+    account.save(task.output["account"])

@@ -4,9 +4,9 @@ from exmark.runner.running import job
 from exmark.assays.small_rna.counting.definition import Definition
 from exmark.assays.small_rna.counting.matrices import mapped_cohort
 from exmark.assays.small_rna.counting.tracks import write_tracks
-from exmark.runner.mapped_inputs import mapped_inputs
+from exmark.assays.small_rna.mapping.inputs import mapped_inputs
 
 with job(snakemake) as task:
-    libraries, index, genome = mapped_inputs(task)
+    libraries, index, genome = mapped_inputs(task.settings["samples"], dict(task.input))
     cohort = mapped_cohort(libraries, index, genome, Definition.load(Path(task.input.definition)))
     write_tracks(cohort, index, task.output)

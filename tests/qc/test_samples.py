@@ -12,7 +12,6 @@ from exmark.cohort.tables.results import read_result
 from exmark.cohort.tables.sheet import read_sheet
 from exmark.cohort.tables.writing import write_frame
 from exmark.qc.blood import PLATELET_MIRNAS, RED_CELL_MIRNAS
-from exmark.qc.libraries import lane_difference, read_lengths
 from exmark.qc.multiqc import write_multiqc
 from exmark.qc.samples import assess_samples
 from exmark.qc.settings import QcSettings
@@ -41,9 +40,9 @@ def sequenced(means):
     return pd.DataFrame(np.random.default_rng(1).poisson(means), means.index, means.columns, dtype=float)
 
 
-def assess(counts, subjects=None, summaries=None, fates=None, **settings):
+def assess(counts, subjects=None, library_qc=None, **settings):
     features = pd.DataFrame([describe_feature(name, {}) for name in counts.columns], counts.columns, ["class", "gene"])
-    return assess_samples(Cohort(counts, features), QcSettings(**settings), subjects, summaries, fates)
+    return assess_samples(Cohort(counts, features), QcSettings(**settings), subjects, library_qc)
 
 
 def flagged(table, verdict=("warn", "exclude")):
@@ -122,38 +121,16 @@ def test_log_values_have_no_depth_and_lose_nobody(means):
     assert flagged(table) == {}
 
 
-def lane(rng, means, reads):
-    counts = pd.Series(rng.multinomial(reads, means / means.sum()), means.index)
-    return counts[counts > 0].nlargest(100).to_dict()
-
-
-@pytest.mark.parametrize("reads", [30, 2_000, 10**6])
-def test_lanes_of_one_library_agree_at_any_depth(means, rng, reads):
-    assert max(lane_difference(lane(rng, row, reads), lane(rng, row, 10**6)) for _, row in means.iterrows()) < 0.02
-
-
-def test_figures_from_reads(means, rng, tmp_path):
-    counts = sequenced(means.iloc[:3]).rename(index={"s2": "<script>"})
-    summaries = [
-        {
-            "sample": name,
-            "kit": "truseq",
-            "input_reads": 1000,
-            "kept_reads": 1000 - dimers,
-            "discarded": {"adapter_dimer": dimers},
-            "lengths": {"22": 300, "30": 700 - dimers},
-            "lanes": [{"top_inserts": lane(rng, means.loc[person], 10**5)} for person in people],
-        }
-        for name, dimers, people in [("s0", 0, ["s0", "s0"]), ("s1", 0, ["s1", "s9"]), ("<script>", 600, ["s2"])]
-    ]
-    fates = pd.DataFrame({"sample": counts.index, "input": 1000, "discarded": [0, 0, 600], "unmapped": [200, 200, 0]})
-    table = assess(counts, None, summaries, fates.assign(miRNA=[790, 790, 200], spikein=[10, 10, 200]))
-    assert table["median_length"].tolist() == [30, 30, 22]
-    assert table["mapped_share"].tolist() == [0.8, 0.8, 1]
-    assert list(flagged(table)) == ["s1", "<script>"]
-    assert table.loc["s1", "reason"].startswith("lanes disagree")
-    assert table.loc["<script>", "reason"] == "spike-ins: 50.00% of reads (median 1.00%); adapter dimers: 60% of reads"
-    write_multiqc(tmp_path, table, read_lengths(summaries))
+def test_an_assay_adds_figures_warnings_and_failures(means, tmp_path):
+    counts = sequenced(means.iloc[:4]).rename(index={"s2": "<script>"})
+    figures = {
+        "share_spikein": [0.01, 0.01, 0.5, 0.01],
+        "warning": ["", "", "dimers", ""],
+        "failure": [*[""] * 3, "cut"],
+    }
+    table = assess(counts, None, pd.DataFrame({"sample": counts.index, **figures}))
+    assert flagged(table) == {"<script>": "spike-ins: 50.00% of reads (median 1.00%); dimers", "s3": "cut"}
+    write_multiqc(tmp_path, table, pd.DataFrame({"22": 300, "30": 100}, counts.index))
     lengths = json.loads((tmp_path / "exmark_lengths_mqc.json").read_text())["data"]
     assert lengths["&lt;script&gt;"] == {"22": 75, "30": 25}
 

@@ -45,9 +45,9 @@ def trim(world):
         inserts, account = trim_library("S", paths, ReadsSettings(**settings).for_sample(kit), reference or world.files)
         counts = dict(inserts.items())
         assert len(counts) == len(inserts)
-        assert sum(counts.values()) == account["kept_reads"] == sum(account["lengths"].values())
-        assert account["input_reads"] == account["kept_reads"] + sum(account["discarded"].values())
-        assert account["input_reads"] == sum(lane["reads"] for lane in account["lanes"])
+        assert sum(counts.values()) == account.kept_reads == sum(account.lengths.values())
+        assert account.input_reads == account.kept_reads + sum(account.discarded.values())
+        assert account.input_reads == sum(lane.reads for lane in account.lanes)
         return counts, account
 
     return trim

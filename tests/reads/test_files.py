@@ -152,7 +152,7 @@ def test_an_empty_or_failed_library_gives_no_error(trim, tmp_path, kit, reads):
     path = tmp_path / "reads.fastq.gz"
     path.touch() if reads is None else write_fastq(path, reads)
     counts, account = trim(path, kit=kit)
-    assert account["input_reads"] == len(reads or [])
+    assert account.input_reads == len(reads or [])
     assert set(counts) <= {"N" * 50, A[:50]}
 
 
@@ -165,7 +165,7 @@ def test_any_reads_are_all_accounted_for(world, trim, tmp_path_factory, data, ki
     path = tmp_path_factory.mktemp("any") / "reads.fa"
     path.write_text("".join(f">r_x{count}\n{read}\n" for read, count in reads))
     _, account = trim(path, kit=kit, check_kit=not kit)
-    assert account["input_reads"] == sum(count for _, count in reads)
+    assert account.input_reads == sum(count for _, count in reads)
 
 
 def test_endless_lines_are_refused_within_a_memory_cap(tmp_path):

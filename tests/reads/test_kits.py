@@ -38,7 +38,7 @@ def test_every_layout_gives_back_the_inserts_with_no_kit_given(world, library, t
         inserts = [insert for insert in inserts if not insert.endswith("A")]
     counts, account = trim(library(inserts, kit), deduplicate=False)
     assert counts == Counter(inserts)
-    assert (account["kit"], account["basis"]) == (kit if kit in KITS else "custom", "inferred")
+    assert (account.kit, account.basis) == (kit if kit in KITS else "custom", "inferred")
 
 
 @pytest.mark.parametrize("kit", READS)
@@ -72,10 +72,10 @@ def test_mature_mirnas_alone_show_the_flanks(world, library, rng):
 def test_without_known_rnas_no_flanks_are_assumed_and_that_is_said(library, trim, rng):
     path = library([random_bases(rng, 22) for _ in range(500)], "nextflex_v3")
     _, account = trim(path)
-    assert (account["kit"], account["basis"], account["lengths"].keys()) == ("truseq", "assumed", {"30"})
-    assert "none were assumed" in account["notes"][0]
+    assert (account.kit, account.basis, account.lengths.keys()) == ("truseq", "assumed", {30})
+    assert "none were assumed" in account.notes[0]
     _, account = trim(path, kit="NEXTflex v3")
-    assert (account["basis"], account["lengths"].keys()) == ("stated", {"22"})
+    assert (account.basis, account.lengths.keys()) == ("stated", {22})
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_every_real_library_is_recognised(data, folder, kit):
 
 @pytest.mark.parametrize("kit", PRESETS)
 def test_a_true_kit_is_confirmed(world, library, trim, rng, kit):
-    assert trim(library(world.mirnas(500, rng), kit), kit=kit)[1]["basis"] == "confirmed"
+    assert trim(library(world.mirnas(500, rng), kit), kit=kit)[1].basis == "confirmed"
 
 
 @pytest.mark.parametrize(("true", "stated"), [pair for pair in permutations(PRESETS, 2) if pair[0] != "trimmed"])
@@ -115,14 +115,14 @@ def test_reads_already_trimmed_are_not_trimmed_again(world, library, trim, rng):
     inserts = world.mirnas(300, rng)
     counts, account = trim(library(inserts, "trimmed"), kit="nextflex_v3")
     assert counts == Counter(inserts)
-    assert "already trimmed" in account["notes"][0]
+    assert "already trimmed" in account.notes[0]
 
 
 def test_a_stated_adapter_is_used_and_checked(world, library, trim, rng):
     inserts = world.mirnas(300, rng)
     path = library(inserts, "nextflex_v3")
     counts, account = trim(path, adapter=A[:25].lower().replace("t", "u"))
-    assert (counts, account["layout"]) == (Counter(inserts), f"4N insert 4N {A[:25]}")
+    assert (counts, account.layout) == (Counter(inserts), f"4N insert 4N {A[:25]}")
     with pytest.raises(UserError, match="look like nextflex_v3"):
         trim(path, adapter=UNKNOWN[:21])
 

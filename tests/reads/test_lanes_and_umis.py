@@ -25,9 +25,9 @@ def test_lanes_and_read_order_do_not_change_the_saved_inserts(world, tmp_path, r
     split, account = library.trim_library("S", lanes, ReadsSettings(), world.files)
     for field in ("bases", "offsets", "counts"):
         np.testing.assert_array_equal(getattr(split, field), getattr(Inserts.load(tmp_path / "whole"), field))
-    assert [lane["reads"] for lane in account["lanes"]] == [0, 10, 7990]
-    assert [sum(lane["top_inserts"].values()) for lane in account["lanes"][:2]] == [0, 10]
-    assert account["lanes"][1]["sha256"] == hashlib.sha256(lanes[1].read_bytes()).hexdigest()
+    assert [lane.reads for lane in account.lanes] == [0, 10, 7990]
+    assert [sum(lane.top_inserts.values()) for lane in account.lanes[:2]] == [0, 10]
+    assert account.lanes[1].sha256 == hashlib.sha256(lanes[1].read_bytes()).hexdigest()
 
 
 def test_lanes_of_different_layouts_are_each_trimmed_by_their_own(world, trim, tmp_path, rng):
@@ -35,7 +35,7 @@ def test_lanes_of_different_layouts_are_each_trimmed_by_their_own(world, trim, t
     lanes = [write_fastq(tmp_path / f"{kit}.fq", (as_read(i, kit, rng) for i in inserts[kit])) for kit in inserts]
     counts, account = trim(*lanes)
     assert counts == Counter(insert for lane in inserts.values() for insert in lane)
-    assert account["kit"] == "nextflex_v3; trimmed; nebnext"
+    assert account.kit == "nextflex_v3; trimmed; nebnext"
 
 
 @pytest.mark.parametrize("kit", [kit for kit, read in READS.items() if "u" in read])
@@ -45,7 +45,7 @@ def test_copies_of_a_molecule_count_once_even_across_lanes(world, trim, tmp_path
     reads = [read for insert in inserts for read in [as_read(insert, kit, rng)] * rng.randint(1, 6)]
     counts, account = trim(*(write_fastq(tmp_path / f"lane{n}.fq", reads[n::2]) for n in (0, 1)))
     assert counts == Counter(inserts)
-    assert account["discarded"]["umi_duplicate"] == len(reads) - len(inserts)
+    assert account.discarded["umi_duplicate"] == len(reads) - len(inserts)
 
 
 def test_the_umi_is_read_before_quality_trimming_and_past_an_indel(trim, tmp_path):
@@ -57,7 +57,7 @@ def test_the_umi_is_read_before_quality_trimming_and_past_an_indel(trim, tmp_pat
     path.write_text("".join(f"@r\n{read}\n+\n{quality}\n" for read, quality in zip(reads, qualities, strict=True)))
     counts, account = trim(path, kit="qiaseq")
     assert counts == {INSERT: 2}
-    assert (account["discarded"]["umi_duplicate"], account["discarded"]["no_umi"]) == (1, 2)
+    assert (account.discarded["umi_duplicate"], account.discarded["no_umi"]) == (1, 2)
 
 
 @pytest.mark.parametrize("kit", ["", "qiaseq"])
@@ -66,7 +66,7 @@ def test_reads_too_short_for_the_umi_are_kept(world, trim, tmp_path, rng, kit):
     path = write_fastq(tmp_path / "reads.fastq", (as_read(insert, "qiaseq", rng, 50) for insert in inserts))
     counts, account = trim(path, kit=kit)
     assert counts == Counter(inserts)
-    assert "duplicates were not removed" in account["notes"][0]
+    assert "duplicates were not removed" in account.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -91,8 +91,8 @@ def test_only_read_1_of_a_pair_is_used(trim, tmp_path, names, headers):
     for name, header, read in zip(names, headers, (INSERT + A, "C" * 50), strict=True):
         (tmp_path / name).write_text(f"{header}\n{read}\n+\n{'F' * len(read)}\n")
     counts, account = trim(*(tmp_path / name for name in reversed(names)))
-    assert (counts, account["input_reads"]) == ({INSERT: 1}, 1)
-    assert f"{names[1]} is read 2 of a pair and was not used." in account["notes"]
+    assert (counts, account.input_reads) == ({INSERT: 1}, 1)
+    assert f"{names[1]} is read 2 of a pair and was not used." in account.notes
 
 
 def test_interleaved_pairs_are_refused(trim, tmp_path):

@@ -111,9 +111,9 @@ def test_each_discarded_read_has_its_reason(trim, tmp_path):
     path = write_fastq(tmp_path / "reads.fastq", reads)
     counts, account = trim(path, kit="truseq", max_length=40, require_adapter=True)
     assert counts == {INSERT: 1}
-    reasons = {reason for reason, reads in account["discarded"].items() if reads == 1}
+    reasons = {reason for reason, reads in account.discarded.items() if reads == 1}
     assert reasons == {"adapter_dimer", "too_short", "low_quality", "too_long", "no_adapter"}
-    assert account["with_adapter"] == 4
+    assert account.with_adapter == 4
 
 
 def test_dark_cycles_are_trimmed_but_an_inserts_own_gs_are_not(trim, tmp_path):

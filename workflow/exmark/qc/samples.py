@@ -9,7 +9,6 @@ import pandas as pd
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.tables.matrix_values import could_be_counts
 from exmark.qc.blood import blood_scores
-from exmark.qc.libraries import Summary, library_figures
 from exmark.qc.profiles import profile_figures
 from exmark.qc.settings import QcSettings
 from exmark.qc.verdicts import judge
@@ -24,29 +23,19 @@ def assess_samples(
     cohort: Cohort,
     settings: QcSettings,
     subjects: Mapping[str, str] | None = None,
-    summaries: list[Summary] | None = None,
-    read_fates: pd.DataFrame | None = None,
+    library_qc: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """QC from the counts and, for a run from reads, from trimming's `summaries` and mapping's `read_fates`."""
+    """QC from the counts and, for a run from reads, from the assay's table of its libraries."""
     are_counts = could_be_counts(cohort.counts.to_numpy())
     figures = profile_figures(cohort.counts, are_counts)
     figures[["haemolysis", "platelet"]] = blood_scores(cohort) if are_counts else np.nan
-    if summaries:
-        figures = figures.join(library_figures(summaries))
-    if read_fates is not None:
-        figures = figures.join(_shares_of_reads(read_fates.set_index("sample")))
+    if library_qc is not None:
+        figures = figures.join(library_qc.set_index("sample"))
     elif are_counts:
         figures = figures.join(_shares_of_counts(cohort))
-    table = judge(figures, settings, subjects or {}).join(figures)
+    table = judge(figures, settings, subjects or {}).join(figures.drop(columns=["warning", "failure"], errors="ignore"))
     _log_findings(table)
     return table[list(dict.fromkeys([*FIRST_COLUMNS, *table.columns]))]
-
-
-def _shares_of_reads(fates: pd.DataFrame) -> pd.DataFrame:
-    """Each class's share of the reads that trimming kept."""
-    kept = fates.drop(columns=["input", "discarded"])
-    shares = kept.div(kept.sum(axis=1), axis=0)
-    return shares.drop(columns="unmapped").add_prefix(SHARE_PREFIX).assign(mapped_share=1 - shares["unmapped"])
 
 
 def _shares_of_counts(cohort: Cohort) -> pd.DataFrame:

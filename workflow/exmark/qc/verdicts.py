@@ -15,9 +15,6 @@ Figures = Mapping[Any, Any]
 
 DEEP_ENOUGH = 100_000
 OUTLYING = 3.5  # robust standard deviations
-LANES_DIFFER = 0.05
-FEW_MIRNAS, FEW_OF_MIRNA_LENGTH = 0.10, 0.25  # miRTrace's
-MANY_DIMERS = 0.3
 
 
 def judge(figures: pd.DataFrame, settings: QcSettings, subjects: Mapping[str, str]) -> pd.DataFrame:
@@ -40,6 +37,8 @@ def judge(figures: pd.DataFrame, settings: QcSettings, subjects: Mapping[str, st
 
 
 def _verdict(name: str, sample: Figures, usual: Figures, settings: QcSettings) -> tuple[str, str]:
+    if sample.get("failure"):
+        return "exclude", sample["failure"]
     if not sample["features_detected"]:
         if sample["input_reads"] > 0:
             return "exclude", f"failed library: none of its {sample['input_reads']:,.0f} reads was counted"
@@ -50,7 +49,7 @@ def _verdict(name: str, sample: Figures, usual: Figures, settings: QcSettings) -
     if failures and settings.automatic and name not in settings.keep:
         return "exclude", "; ".join(failures)
     reasons = [*(f"kept on request, despite being a {failure}" for failure in failures)]
-    reasons += [*_profile_warnings(sample, usual, settings), *_read_warnings(sample, usual)]
+    reasons += [*_profile_warnings(sample, usual, settings), *filter(None, [sample.get("warning")])]
     return "warn" if reasons else "pass", "; ".join(reasons)
 
 
@@ -82,18 +81,3 @@ def _profile_warnings(sample: Figures, usual: Figures, settings: QcSettings) -> 
         yield f"platelets: their miRNAs are at {2 ** sample['platelet']:.1f} times the cohort's level"
     if usual["share_spikein"] > 0 and not 0.1 < sample["share_spikein"] / usual["share_spikein"] < 10:
         yield f"spike-ins: {sample['share_spikein']:.2%} of reads (median {usual['share_spikein']:.2%})"
-
-
-def _read_warnings(sample: Figures, usual: Figures) -> Iterator[str]:
-    if sample["lane_difference"] > LANES_DIFFER:
-        yield f"lanes disagree (distance {sample['lane_difference']:.2f}): check that all its files are this sample's"
-    if sample["empty_lanes"] > 0:
-        yield f"empty lanes: {sample['empty_lanes']:.0f} of {sample['lanes']:.0f}"
-    if sample["adapter_dimer_share"] > MANY_DIMERS:
-        yield f"adapter dimers: {sample['adapter_dimer_share']:.0%} of reads"
-    if sample["mapped_share"] < usual["mapped_share"] / 3:
-        yield f"few reads map: {sample['mapped_share']:.0%} (median {usual['mapped_share']:.0%})"
-    if sample["input_reads"] > 0 and sample["share_miRNA"] < FEW_MIRNAS:
-        yield f"few miRNAs: {sample['share_miRNA']:.1%} of reads"
-    if sample["mirna_length_share"] < FEW_OF_MIRNA_LENGTH:
-        yield f"insert lengths: only {sample['mirna_length_share']:.0%} are 20-25 nt"

@@ -5,7 +5,6 @@ from collections import Counter
 
 import pandas as pd
 
-from exmark.qc.libraries import read_lengths, read_summaries
 from exmark.qc.samples import SHARE_PREFIX
 from exmark.report import correction_charts, read_charts, sample_charts
 from exmark.report.blocks import Column, Section, table_of
@@ -40,7 +39,7 @@ def reads_section(results: Results) -> Section:
     )
     notes = libraries[libraries["notes"] != ""]
     groups = results.groups
-    lengths = read_lengths(read_summaries(results.library_summaries))
+    lengths = results.table("work/read_lengths.tsv").set_index("sample").rename(columns=int)
     chosen = orders.loc[orders["chosen"], "order"].iloc[0].replace(",", ", ")
     return Section(
         "Reads",

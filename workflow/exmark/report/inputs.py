@@ -7,7 +7,7 @@ COHORT_FILES = (
     *("normalization/comparison.tsv", "normalization/pca.tsv", "normalization/rle.tsv"),
 )
 READS_FILES = (
-    *("qc/libraries.tsv", "matrices/features.tsv", "matrices/peak_coverage.tsv"),
+    *("qc/libraries.tsv", "work/read_lengths.tsv", "matrices/features.tsv", "matrices/peak_coverage.tsv"),
     *("mapping/orders.tsv", "mapping/overlaps.tsv", "mapping/class_ranges.tsv", "mapping/read_fates.tsv"),
 )
 CONTRAST_FILES = (

@@ -27,7 +27,6 @@ class Results:
     config: Config
     sheet: Sequence[Sequence[str]]  # Each sample's name, group and batch.
     files: Mapping[str, Path]  # By their place under the output folder.
-    library_summaries: Sequence[Path] = ()
 
     def table(self, name: str) -> pd.DataFrame:
         return read_result(self.files[name], OTHER_TEXT_COLUMNS)

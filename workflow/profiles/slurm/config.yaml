@@ -21,7 +21,6 @@ groups:
   load_cohort: cohort
   assess_samples: cohort
   design_contrast: cohort
-  list_libraries: records
   record_provenance: records
   compare_methods: tables
   differential: tables

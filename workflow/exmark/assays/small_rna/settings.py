@@ -8,6 +8,9 @@ from exmark.section import HomePath, Label, Labels, Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
+# Columns of the libraries' QC table that are tested against the outcome.
+CONFOUNDERS = ("masked_share",)
+
 # The settings that decide a library's hits. Changing any other does not match the libraries again.
 MATCHING_KEYS = {"mismatches", "untemplated", "max_places"}
 GENOME_KEYS = {"mismatches", "genome_min_length", "genome_max_places"}

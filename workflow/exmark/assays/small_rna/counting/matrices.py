@@ -1,6 +1,5 @@
 """Counting each library against fixed features, and writing the matrices. No library affects another's counts."""
 
-import json
 import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +11,12 @@ from exmark.assays.small_rna.counting.definition import Definition, Feature
 from exmark.assays.small_rna.counting.peak_calling import peaks_of_reads
 from exmark.assays.small_rna.counting.peaks import WHOLE_CLASSES
 from exmark.assays.small_rna.counting.sharing import share_reads
+from exmark.assays.small_rna.library_qc import write_library_qc
 from exmark.assays.small_rna.mapping.genome import Genome, whole_catalogue
 from exmark.assays.small_rna.mapping.order import class_numbers
 from exmark.assays.small_rna.mapping.placed import Library, MappedCohort, Placed
 from exmark.assays.small_rna.mapping.runs import totals
+from exmark.assays.small_rna.reads.account import Account, write_library_table, write_read_lengths
 from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.folder import GENOME, MIRNA
 from exmark.assays.small_rna.reference.index import Array, Index
@@ -102,18 +103,21 @@ def write_matrices(cohort: MappedCohort, features: list[Feature], outputs: Mappi
     write_table(outputs["features"], FEATURE_COLUMNS, (feature[:-1] for feature in features))
     peaks = sorted((f.record, f.start, f.end, f.name, 0, f.strand) for f in features if f.kind == "peak")
     outputs["bed"].write_text("".join("\t".join(map(str, peak)) + "\n" for peak in peaks), encoding="utf-8")
-    _write_fates(outputs["fates"], cohort, class_reads)
+    _write_accounts(outputs, cohort, class_reads)
 
 
-def _write_fates(path: Path, cohort: MappedCohort, class_reads: list[Array]) -> None:
+def _write_accounts(outputs: Mapping[str, Path], cohort: MappedCohort, class_reads: list[Array]) -> None:
     shown = [*cohort.order, *class_numbers([GENOME], cohort.catalogue.classes)]
-    rows = []
-    for library, reads in zip(cohort.libraries, class_reads, strict=True):
-        summary = json.loads(library.summary.read_bytes())
-        rows.append(
-            [library.name, summary["input_reads"], *reads[shown], sum(summary["discarded"].values()), reads[-1]]
-        )
-    write_table(path, ["sample", "input", *(cohort.catalogue.classes[c] for c in shown), "discarded", "unmapped"], rows)
+    accounts = [Account.load(library.account) for library in cohort.libraries]
+    mapped = [{cohort.catalogue.classes[number]: int(reads[number]) for number in shown} for reads in class_reads]
+    fates = (
+        [account.sample, account.input_reads, *reads[shown], sum(account.discarded.values()), reads[-1]]
+        for account, reads in zip(accounts, class_reads, strict=True)
+    )
+    write_table(outputs["fates"], ["sample", "input", *mapped[0], "discarded", "unmapped"], fates)
+    write_library_table(outputs["libraries"], accounts)
+    write_library_qc(outputs["library_qc"], accounts, mapped)
+    write_read_lengths(outputs["read_lengths"], accounts)
     pooled = np.sum(class_reads, axis=0)
     if pooled[:-1].sum() < LOW_MAPPED_SHARE * pooled.sum():
         logger.warning("Only %d of %d reads map; check the reference's species.", pooled[:-1].sum(), pooled.sum())

@@ -18,15 +18,9 @@ NEIGHBOURHOOD = 50
 class Library(NamedTuple):
     name: str
     inserts: Path
-    summary: Path
+    account: Path
     hits: Path
     genome_hits: Path | None = None
-
-    @classmethod
-    def listed(cls, names: Sequence[str], *paths: Sequence[str]) -> list[Self]:
-        """From a list of paths for each kind of file; the genome's list may be empty."""
-        rows = zip(names, *(map(Path, kind) for kind in paths if kind), strict=True)
-        return [cls(*row) for row in rows]
 
 
 class GenomeHits(NamedTuple):

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exmark.assays.small_rna.reads.account import Account, Lane
 from exmark.assays.small_rna.reads.files import second_mates
 from exmark.assays.small_rna.reads.inference.choice import Chooser
 from exmark.assays.small_rna.reads.inserts import Inserts
@@ -61,7 +61,7 @@ class _Library:
         self.with_adapter = 0
         self.counts_without_umi = np.zeros(0, np.int64)
 
-    def add_lane(self, path: Path, trimmer: Trimmer) -> dict[str, Any]:
+    def add_lane(self, path: Path, trimmer: Trimmer) -> Lane:
         counts_before, reads_before = self.tally.counts(), self.fates.sum()
         for batch in read_batches(path):
             trimmed = trimmer.trim(batch)
@@ -73,10 +73,8 @@ class _Library:
         counts = self.tally.counts() - _widened(counts_before, len(self.tally))
         self.counts_without_umi = _widened(self.counts_without_umi, len(counts)) + (0 if trimmer.reads_umis else counts)
         top = np.argsort(-counts, kind="stable")[:TOP_INSERTS]
-        return {
-            "reads": int(self.fates.sum() - reads_before),
-            "top_inserts": dict(self.tally.select(top[counts[top] > 0], counts).items()),
-        }
+        top_inserts = dict(self.tally.select(top[counts[top] > 0], counts).items())
+        return Lane(str(path), sha256(path), int(self.fates.sum() - reads_before), top_inserts)
 
     def inserts(self) -> Inserts:
         counts = self.counts_without_umi + self.molecules.counts(len(self.tally))
@@ -85,15 +83,14 @@ class _Library:
 
 def trim_library(
     sample: str, paths: Sequence[Path], settings: ReadsSettings, reference: Mapping[str, Path]
-) -> tuple[Inserts, dict[str, Any]]:
+) -> tuple[Inserts, Account]:
     """The inserts and their account. `reference` (class to FASTA file) serves only to infer or check the layout."""
     mates = second_mates(paths)
     lanes = [path for path in paths if path not in mates]
     choices = Chooser(sample, settings, reference).for_lanes(lanes)
     library = _Library()
     lane_accounts = [
-        {"file": str(path), "sha256": sha256(path), **library.add_lane(path, Trimmer(choice.layout, settings))}
-        for path, choice in zip(lanes, choices, strict=True)
+        library.add_lane(path, Trimmer(choice.layout, settings)) for path, choice in zip(lanes, choices, strict=True)
     ]
     inserts = library.inserts()
 
@@ -112,22 +109,18 @@ def trim_library(
     def listed(field: str) -> str:
         return "; ".join(dict.fromkeys(str(getattr(choice, field)) for choice in distinct_choices))
 
-    account = {
-        "sample": sample,
-        "kit": listed("kit"),
-        "layout": listed("layout"),
-        "basis": listed("basis"),
-        "notes": list(dict.fromkeys(notes)),
-        "input_reads": input_reads,
-        "discarded": discarded,
-        "kept_reads": kept_reads,
-        "distinct_inserts": len(inserts),
-        "with_adapter": library.with_adapter,
-        "lengths": {str(length): reads for length, reads in enumerate(by_length.tolist()) if reads},
-        "lanes": lane_accounts,
-    }
-    summary = (
-        f"{account['kit']} ({account['layout']}), {account['basis']}: kept {kept_reads:,} of {input_reads:,} reads."
+    account = Account(
+        sample=sample,
+        kit=listed("kit"),
+        layout=listed("layout"),
+        basis=listed("basis"),
+        notes=list(dict.fromkeys(notes)),
+        discarded=discarded,
+        distinct_inserts=len(inserts),
+        with_adapter=library.with_adapter,
+        lengths={length: reads for length, reads in enumerate(by_length.tolist()) if reads},
+        lanes=lane_accounts,
     )
+    summary = f"{account.kit} ({account.layout}), {account.basis}: kept {kept_reads:,} of {input_reads:,} reads."
     logger.info(" ".join([summary, *notes]))
     return inserts, account
