@@ -18,7 +18,7 @@ from benchmarks.measure import DATA, print_table
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.tables.columns import covariate_column
 from exmark.cohort.tables.features import describe_feature
-from exmark.cohort.tables.matrix import read_counts
+from exmark.cohort.tables.matrix import read_matrix
 from exmark.cohort.tables.sheet import Sample, read_sheet
 from exmark.config.schema import Config
 from exmark.evaluation.confounding import variables_of
@@ -83,7 +83,9 @@ def replicated(samples, counts, copies, seed):
 @cache
 def public(cohort, matrix="counts"):
     samples = read_sheet(DATA / "cohorts" / cohort / "samples.tsv").samples
-    return samples, read_counts(DATA / "cohorts" / cohort / f"{matrix}.tsv.gz", [sample.name for sample in samples])
+    return samples, read_matrix(
+        DATA / "cohorts" / cohort / f"{matrix}.tsv.gz", [sample.name for sample in samples]
+    ).values
 
 
 def shuffled(cohort, matrix, case, seed, *, within_batches):

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.measure import print_table, run_command
 
-LOAD = "import sys; from exmark.cohort.tables.matrix import read_counts; read_counts(sys.argv[1], sys.argv[2:])"
+LOAD = "import sys; from exmark.cohort.tables.matrix import read_matrix; read_matrix(sys.argv[1], sys.argv[2:])"
 
 
 def costs(folder: Path, features: int, samples: int) -> Iterator[list[object]]:

@@ -7,7 +7,8 @@ if CONFIG.counts:
     COHORT_SETTINGS = {
         "files": [CONFIG.counts],
         "samples": SHEET.names,
-        "sample_columns": SHEET.columns,
+        "sample_columns": SHEET.cells,
+        "format": CONFIG.counts_format.model_dump(),
         "normalized": takes_normalized(CONFIG),
     }
 else:

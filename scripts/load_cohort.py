@@ -2,6 +2,7 @@ from pathlib import Path
 
 from exmark.runner.running import job
 from exmark.cohort.sources import cohort_from_counts, cohort_from_reads
+from exmark.cohort.tables.settings import CountsFormat
 
 with job(snakemake) as task:
     counts, settings = Path(task.input.counts), task.settings
@@ -9,6 +10,10 @@ with job(snakemake) as task:
         cohort = cohort_from_reads(counts, Path(features))
     else:
         cohort = cohort_from_counts(
-            counts, settings["samples"], normalized=settings["normalized"], sample_columns=settings["sample_columns"]
+            counts,
+            settings["samples"],
+            normalized=settings["normalized"],
+            sample_columns=settings["sample_columns"],
+            format=CountsFormat(**settings["format"]),
         )
     cohort.save(task.output["cohort"])

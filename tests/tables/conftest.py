@@ -4,6 +4,13 @@ import io
 
 import openpyxl
 import pytest
+import xlwt
+
+from exmark.cohort.tables.matrix import read_matrix
+
+
+def read_counts(*arguments, **options):
+    return read_matrix(*arguments, **options).values
 
 
 def _text(rows, delimiter=",", **options):
@@ -27,6 +34,16 @@ def _workbook(**worksheets):
     return stream.getvalue()
 
 
+def _old_workbook(rows):
+    book, stream = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Data")
+    for number, row in enumerate(rows):
+        for column, value in enumerate(row):
+            sheet.write(number, column, value)
+    book.save(stream)
+    return stream.getvalue()
+
+
 def _commas(rows):
     return [[str(cell).replace(".", ",") if isinstance(cell, float) else cell for cell in row] for row in rows]
 
@@ -36,6 +53,10 @@ STYLES = {
     "tsv": lambda rows: _text(rows, "\t"),
     "csv.gz": lambda rows: gzip.compress(_text(rows).encode()),
     "bom_crlf.csv": lambda rows: "\ufeff" + _text(rows).replace("\n", "\r\n"),
+    "utf16.txt": lambda rows: _text(rows, "\t").replace("\n", "\r\n").encode("utf-16"),
+    "windows.csv": lambda rows: _text([["Spun at 4\u00b0C"], *rows]).encode("cp1252"),
+    "text.xls": lambda rows: _text(rows, "\t"),
+    "xls": _old_workbook,
     "old_mac.txt": lambda rows: _text(rows, "\t").replace("\n", "\r"),
     "semicolons.csv": lambda rows: "sep=;\n" + _text(_commas(rows), ";"),
     "decimal_commas.tsv": lambda rows: _text(_commas(rows), "\t"),

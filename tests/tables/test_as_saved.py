@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from exmark.cohort.tables.matrix import read_counts
 from exmark.cohort.tables.results import read_result
 from exmark.cohort.tables.settings import SheetColumns
 from exmark.cohort.tables.sheet import read_sheet
 from exmark.errors import UserError
+from tests.tables.conftest import read_counts
 
 TWELVE = [f"sample{number:02}" for number in range(1, 13)]
 EXCERPT = ["miRNA_ReadCounts", "miRNA_ReadsPerMillion", "gencode_ReadCounts", "piRNA_ReadCounts", "tRNA_ReadCounts"]

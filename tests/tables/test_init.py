@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from exmark.cohort.tables.matrix import read_counts
 from exmark.cohort.tables.sheet import read_sheet
 from exmark.config.loading import parse_config, read_config_file
 from exmark.runner.cli import main
+from tests.tables.conftest import read_counts
 
 
 def drafted(folder):

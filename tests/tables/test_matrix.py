@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from exmark.cohort.sources import cohort_from_counts
-from exmark.cohort.tables.matrix import read_counts
 from exmark.errors import UserError
+from tests.tables.conftest import read_counts
 
 IDS = ["P1.a", "007", "NA", "A-1", "TB#549", "pt 3"]
 FEATURES = ["hsa-miR-21-5p", "hsa-let-7a-5p", "RNY4|Y_RNA|0|30", "NA", "hsa-miR-451a"]
@@ -99,7 +99,7 @@ def test_known_features_settle_the_orientation(write):
         ("1.234\t1.234.567", [1234, 1234567]),
         ("1,234\t100,5", [1.234, 100.5]),
         ("1.234\t1.000,5", [1234, 1000.5]),
-        ("1.230\t7", [1230, 7]),
+        ("1.250\t2", [1.25, 2]),
         ("1.234\t5000", [1.234, 5000]),
         ("1 234\t1'000", [1234, 1000]),
         ("9.0\t1e+05", [9, 100000]),
@@ -112,19 +112,28 @@ def test_other_cells_settle_what_a_mark_means(write, cells, expected):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("gene,s1,s2\na,1,2\nb,,4\n", "line 3, column 's1': the cell is empty"),
-        ("gene,s1,s2\na,1,2\nb,3\n", "line 3, column 's2': the cell is empty"),
-        ("gene,s1,s2\na,NA,NA\nb,3,4\n", "line 2, column 's1': 'NA' marks a missing value"),
-        ("gene,s1,s2\na,1,inf\nb,3,4\n", "line 2, column 's2': 'inf' is not a number"),
-        ("gene,s1,s2\na,1,2\nb,3,-4\n", "line 3, column 's2': -4 is negative"),
+        ("gene,s1,s2\na,1,2\nb,,4\n", "line 3: 'b' of sample 's1' is empty.*empty: zero"),
+        ("gene,s1,s2\na,1,2\nb,3\n", "line 3: 'b' of sample 's2' is cut off"),
+        ("gene,s1,s2\na,NA,NA\nb,3,4\n", "line 2: 'a' of sample 's1' is 'NA'"),
+        ("gene,s1,s2\na,1,inf\nb,3,4\n", "line 2: 'a' of sample 's2' is 'inf', which is not a number"),
+        ("gene,s1,s2\na,1,2\nb,3,-4\n", "line 3: 'b' of sample 's2' is -4, but no count is negative"),
         ("gene,s1,s2\na,1.37,12.91\nb,3.14,7.07\n", "look like log values"),
         ("gene,s1,s2\na,1,2\nb,1,234,5\nc,1,2\n", "line 3 has 4 cells under 3 headings"),
         ("gene,s1,s2\na,1,2\nb,1,2\na,3,4\n", "lines 2 and 4: feature 'a' is a duplicate"),
-        ("gene,s1,s2,s1\na,1,2,3\n", "line 1, column 2 and 4: .*duplicate"),
+        ("gene,s1,s2,s1\na,1,2,3\n", "sample 's1' is a duplicate"),
         ("gene,s1,s2\na,1,2\nb,1,2\n,3,4\n", "line 4: the feature name is empty"),
         ("gene;s1;s2\na;1,234;2\n", "line 2: '1,234' could be 1234 or a fraction"),
-        ("gene;s1;s2\na;1,5;2\nb;2.5;100\n", "line 3, column 's1': '2.5' does not fit"),
-        ("Our RNAs,s1,s2,\na,1,2,3\nb,3,4,7\n", "line 1 has one heading fewer"),
+        ("gene;s1;s2\na;1,5;2\nb;2.5;100\n", "line 3: 'b' of sample 's1' is '2.5', which does not fit"),
+        ("miRNA,s1,s2,\na,10,20,25\nb,30,40,35\n", "a column of numbers with no name"),
+        ("miRNA,s1,s2\na,10,20,25\nb,30,40,35\n", "a column of numbers with no name"),
+        ("gene,,s1,s2\na,10,20\nb,30,45\n", "a column of numbers with no name"),
+        ("RNAs,x,y,s1,s2\na,1,2,4,8,15\nb,10,30,50,70,160\n", "sample 's2' is the sum of the others"),
+        ("gene,s1,s2\na,25.31,33.07\nb,,36.62\nc,28.9,30.1\n", "set `values: ct`"),
+        ("gene,s1,s2\na,25,Undetermined\nb,30,31\n", "set `values: ct`"),
+        ("Sample,Target,Cq\ns1,a,25\ns2,a,26\n", "set `values: ct`"),
+        ("gene,s1,s2\na,1,2\nb,#REF!,#REF!\nc,1,5\n", "line 3: .* is not a number"),
+        ("set,s1,s2\ntotal_reads,90,80\ntoo_short_reads,9,8\nmiRNA_Reads,50,40\n", "summary of reads"),
+        ("gene,s1_a,s2_a,s1_b,s2_b\na,1,2,4,8\n", "'s1_a', 's1_b' cannot be paired"),
         ("gene,s1,s2\n", "no counts"),
         (gzip.compress(b"gene,s1,s2\n" + b"a,1,2\n" * 99)[:-9], "damaged or cut short"),
     ],
@@ -139,7 +148,7 @@ def test_an_r_table_that_went_through_a_spreadsheet(write):
 
 
 def test_normalised_values_may_be_negative(write):
-    assert read_counts(write("gene,s1\na,-1.5\nb,2.25\n"), normalized=True).to_numpy().tolist() == [[-1.5, 2.25]]
+    assert read_counts(write("gene,s1\na,-1.5\nb,2.25\n"), values="log").to_numpy().tolist() == [[-1.5, 2.25]]
 
 
 def test_the_worksheet_is_the_one_with_the_sheets_samples(write, workbook):
@@ -147,7 +156,7 @@ def test_the_worksheet_is_the_one_with_the_sheets_samples(write, workbook):
     labels = [["sample", "group", "weight"], ["s1", "x", 70], ["s2", "y", 80]]
     path = write(workbook(Labels=labels, Pilot=pilot, Counts=ours), "book.xlsx")
     assert read_counts(path, ["s1", "s2"])["a"].tolist() == [10, 20]
-    with pytest.raises(UserError, match=r"several worksheets .* \(Raw, CPM\)"):
+    with pytest.raises(UserError, match=r"several worksheets .*'Raw'.*'CPM'.*counts_format"):
         read_counts(write(workbook(Raw=ours, CPM=ours), "book.xlsx"), ["s1", "s2"])
     with pytest.raises(UserError, match="lacks 2"):
         read_counts(write(workbook(Pilot=pilot), "book.xlsx"), ["s1", "s2"])

@@ -7,17 +7,18 @@ import sys
 import tracemalloc
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exmark.cohort.cohort import Cohort
-from exmark.cohort.tables.matrix import read_counts
 from exmark.cohort.tables.results import read_result, read_result_matrix
 from exmark.cohort.tables.sheet import read_sheet
-from exmark.cohort.tables.writing import write_frame, write_json, write_table
+from exmark.cohort.tables.writing import escaped, unescaped, write_frame, write_json, write_table
 from exmark.errors import UserError
+from tests.tables.conftest import read_counts
 
 PIECES = [
     *'\t,;" \n\n\r#.-|\ufeff',
@@ -74,7 +75,7 @@ def test_a_damaged_workbook_is_read_or_refused(write, workbook, at, byte):
     read_every_way(write(content[:at] + byte + content[at + 1 :], "book.xlsx"))
 
 
-names = st.text('aB01.-_#=<>",;| é', min_size=1, max_size=6).map(str.strip).filter(lambda name: name.strip('" '))
+names = st.text("aB01.-_#=@+'<>\",;| é", min_size=1, max_size=6).map(str.strip).filter(lambda name: name.strip('" '))
 
 
 @given(samples=st.lists(names, min_size=2, max_size=4, unique=True), seed=st.integers(0, 9))
@@ -86,6 +87,33 @@ def test_our_own_tables_keep_names_and_numbers(tmp_path, samples, seed):
     pd.testing.assert_frame_equal(read_counts(tmp_path / "matrix.tsv", samples), counts)
     pd.testing.assert_frame_equal(read_result_matrix(tmp_path / "matrix.tsv"), counts)
     assert read_result(tmp_path / "samples.tsv")["sample"].tolist() == samples
+
+
+def test_no_name_is_written_as_a_formula(tmp_path):
+    write_table(tmp_path / "t.tsv", ["=A1"], [["=1+1"], ["@SUM(A1)"], ["-2+3"], ["+x"], [-1.5], ["-1e-3"], ["-"]])
+    assert (tmp_path / "t.tsv").read_text().split() == [
+        "'=A1",
+        "'=1+1",
+        "'@SUM(A1)",
+        "'-2+3",
+        "'+x",
+        "-1.5",
+        "-1e-3",
+        "-",
+    ]
+
+
+@given(st.text("'=-+@1.a \t"))
+def test_an_escape_can_be_undone(text):
+    assert unescaped(escaped(text)) == text
+
+
+def test_a_stray_cell_far_away_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "sample", "x"
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(UserError, match="past the limit for workbooks"):
+        read_sheet(tmp_path / "book.xlsx")
 
 
 def test_missing_numbers_are_empty_or_null(tmp_path):
@@ -119,9 +147,9 @@ CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (400 * 2**20,) * 2)
 from exmark.errors import UserError
-from exmark.cohort.tables.matrix_index import index_matrix
+from exmark.cohort.tables.matrix import read_matrix
 from exmark.cohort.tables.sheet import read_sheet
-for read in (read_sheet, index_matrix):
+for read in (read_sheet, read_matrix):
     try:
         read(sys.argv[1])
     except UserError as error:
@@ -133,8 +161,14 @@ WIDE_HEADER = ",".join(["gene", *(f"s{number}" for number in range(50_000))]) + 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 @pytest.mark.parametrize(
     ("start", "piece", "repeats"),
-    [("", "A" * 10**7, 200), ("", "ab," * 10**6, 5), (WIDE_HEADER, "g" + ",1" * 50_000 + "\n", 50_000)],
-    ids=["long line", "many columns", "many cells"],
+    [
+        ("", "A" * 10**7, 200),
+        ("", "ab," * 10**6, 5),
+        (WIDE_HEADER, "g" + ",1" * 50_000 + "\n", 50_000),
+        ("", "\n" * 10**7, 1000),
+        ("sample,s1\n", (" " * 9999 + "\n") * 1000, 1000),
+    ],
+    ids=["long line", "many columns", "many cells", "blank lines", "lines of spaces"],
 )
 def test_past_the_limits_files_are_refused_under_a_memory_cap(write, start, piece, repeats):
     path = write(gzip.compress(start.encode()) + gzip.compress(piece.encode()) * repeats, "huge.csv.gz")

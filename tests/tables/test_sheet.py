@@ -1,10 +1,13 @@
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from exmark.cohort.tables.settings import SheetColumns
-from exmark.cohort.tables.sheet import read_sheet
+from exmark.cohort.tables.sheet import read_sheet, sheet_from_frame
 from exmark.errors import UserError
 
 IDS = ["P1.a", "007", "NA", "A-1", "TB#549", "pt 3", "#12", "=1+1", "<script>", 'the "odd" one', "Zoë"]
@@ -20,6 +23,7 @@ def test_lanes_are_one_sample_with_paths_from_the_sheets_folder(write, tmp_path)
     text = "sample,group,fastq_1,fastq_2,age\nA,x,a1.fq,m1.fq,50\nB,y,/data/b.fq,,60\nA,,run2\\a2.fq,m2.fq,50\n"
     first, second = read_sheet(write(text)).samples
     assert (first.group, first.fastq) == ("x", (tmp_path / "a1.fq", tmp_path / "run2/a2.fq"))
+    assert first.fastq_2 == (tmp_path / "m1.fq", tmp_path / "m2.fq")
     assert first.value("AGE") == "50"
     assert str(second.fastq[0]) == "/data/b.fq"
 
@@ -66,8 +70,9 @@ def test_notes_may_hold_line_breaks_and_inch_marks(write):
         ('sample,group\na,"x\nb,y\nc,"x"\n', "line 2 opens a quote"),
         ("sample,group\n", "no samples"),
         ("\n", "is empty"),
-        ("sample,group\nZoë,x\n".encode("cp1252"), "not UTF-8 text"),
-        ("sample,group\na,x\n".encode("utf-16"), "not UTF-8 text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text"),
+        ("sample,group,age\na,x,50\na,x,60\n", "sample 'a' is a duplicate"),
+        ("run,sample,group\nR1,a,x\nR2,a,y\n", "differ in group"),
     ],
 )
 def test_ambiguity_names_file_place_and_cause(write, text, message):
@@ -90,3 +95,61 @@ def test_text_sheets_load_no_heavy_library(write):
     code = "import sys; from exmark.cohort.tables.sheet import read_sheet; read_sheet(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, write("sample,group\na,x\n")], text=True).split()
     assert not {"numpy", "pandas", "openpyxl"} & set(loaded)
+
+
+@given(
+    name=st.text("aZ1éëüßñÅµ°±²£€\u2019\u2013", min_size=1, max_size=6),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_unicode_names_are_kept(write, name, encoding):
+    assert read_sheet(write(f"sample,group\n{name},x\n".encode(encoding))).names == [name]
+
+
+def test_the_encoding_may_show_only_far_down(write):
+    text = "sample,note\n" + "".join(f"s{n},{'x' * 1000}\n" for n in range(1200)) + "Zoë,200 µl\n"
+    for encoding in ("cp1252", "utf-8", "utf-16"):
+        assert read_sheet(write(text.encode(encoding))).names[-1] == "Zoë"
+
+
+def test_unknown_subjects_are_separate_people(write):
+    sheet = read_sheet(write("sample,subject\na,NA\nb,NA\nc,n/a\nd,a\ne,a\nf,na\n"))
+    assert len({sample.subject for sample in sheet.samples}) == 5
+
+
+def test_a_few_samples_without_a_batch_share_none(write):
+    text = "sample,batch\na,\nb,NA\n"
+    sheet = read_sheet(write(text + "".join(f"s{number},1\n" for number in range(18))))
+    assert len({sample.batch for sample in sheet.samples} - {""}) == 3
+    with pytest.raises(UserError, match="batch of sample 'b' is empty or NA"):
+        read_sheet(write(text + "c,1\n"))
+
+
+def test_the_runs_of_one_sample_are_one_sample(write):
+    sheet = read_sheet(write("Run,Sample Name,group\nSRR1,a,x\nSRR2,a,x\nSRR3,b,y\n"))
+    assert (sheet.names, sheet.cells["Run"]) == (["a", "b"], ["SRR1; SRR2", "SRR3"])
+
+
+def test_a_repeated_heading_without_a_role_is_numbered(write):
+    sheet = read_sheet(write("sample,note,note\na,x,y\n"))
+    assert (sheet.cells, sheet.column("note")) == ({"sample": ["a"], "note (2)": ["x"], "note (3)": ["y"]}, None)
+
+
+def test_a_geo_series_matrix(write):
+    path = write(
+        '!Series_title\t"Plasma"\n\n!Sample_title\t"a"\t"b"\n!Sample_geo_accession\t"GSM1"\t"GSM2"\n'
+        '!Sample_characteristics_ch1\t"age: 50"\t"diagnosis: none"\n!Sample_characteristics_ch1\t"diagnosis: CRC"\t""\n'
+        '!series_matrix_table_begin\n"ID_REF"\t"GSM1"\t"GSM2"\n!series_matrix_table_end\n'
+    )
+    found = [(sample.name, sample.group, sample.value("age")) for sample in read_sheet(path).samples]
+    assert found == [("a", "CRC", "50"), ("b", "none", "")]
+    assert read_sheet(path, SheetColumns(sample="geo_accession")).names == ["GSM1", "GSM2"]
+
+
+def test_a_frame_has_its_ids_in_a_column_or_the_index():
+    frame = pd.DataFrame({"sample": ["007", "NA"], "group": pd.Categorical(["x", "y"]), "age": [50, None]})
+    indexed = frame.set_index("sample")
+    for given_frame in (frame, indexed, indexed.rename_axis(None), frame.set_index("sample", drop=False)):
+        found = [(sample.name, sample.group, sample.value("age")) for sample in sheet_from_frame(given_frame).samples]
+        assert found == [("007", "x", "50"), ("NA", "y", "")]
+    with pytest.raises(UserError, match="duplicate"):
+        sheet_from_frame(pd.concat([frame, frame]))

@@ -8,9 +8,8 @@ from exmark.cohort.tables.sheet import Sheet
 from exmark.model.file import read_model, takes_counts
 
 if TYPE_CHECKING:
+    from exmark.cohort.tables.matrix import Matrix
     from exmark.config.schema import Config
-
-MOST_CELLS_CHECKED = 10_000_000  # a larger matrix's numbers are left to the first job, so that checks take seconds
 
 
 def takes_normalized(config: "Config") -> bool:
@@ -20,14 +19,19 @@ def takes_normalized(config: "Config") -> bool:
     return config.already_normalized
 
 
+def configured_matrix(config: "Config", sheet: Sheet) -> "Matrix":
+    from exmark.cohort.tables.matrix import read_matrix
+
+    assert config.counts
+    values = config.values or ("normalized" if takes_normalized(config) else "counts")
+    return read_matrix(
+        config.counts, sheet.names, values=values, format=config.counts_format, sample_columns=sheet.cells
+    )
+
+
 def problems(config: "Config", sheet: Sheet) -> Iterator[str]:
     for key, names in (("exclude", config.qc.exclude), ("keep", config.qc.keep)):
         if unknown := sorted(set(names) - set(sheet.names)):
             yield f"'qc.{key}' names {with_nearest(unknown, sheet.names)}, which {sheet.path} does not list."
     if config.counts:
-        from exmark.cohort.tables.matrix_index import index_matrix
-        from exmark.cohort.tables.matrix_values import read_values
-
-        index = index_matrix(config.counts, sheet.names, sample_columns=sheet.columns)
-        if len(index.samples) * len(index.features) <= MOST_CELLS_CHECKED:
-            read_values(index, takes_normalized(config))
+        configured_matrix(config, sheet)

@@ -54,7 +54,7 @@ def _earlier_cohort_problems(source: PriorCohort, config: "Config") -> Iterator[
     if absent := [path for path in (source.counts, source.samples) if not path.is_file()]:
         yield from (f"there is no file {path}." for path in absent)
         return
-    from exmark.cohort.tables.matrix_index import index_matrix
+    from exmark.cohort.tables.matrix import read_matrix
 
     sheet = earlier_sheet(source, config.columns)
     if both := set(source.case) & set(source.control):
@@ -63,7 +63,7 @@ def _earlier_cohort_problems(source: PriorCohort, config: "Config") -> Iterator[
         yield from absent_groups
     else:
         names = [member.name for member in earlier_design(source, sheet).members]
-        yield from _failure(lambda: index_matrix(source.counts, names))
+        yield from _failure(lambda: read_matrix(source.counts, names, values="normalized"))
 
 
 def _absent_groups(named: list[str], sheet: Sheet) -> Iterator[str]:

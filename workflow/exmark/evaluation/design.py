@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from exmark.cohort.tables.columns import numeric_column
 from exmark.cohort.tables.sheet import Sample
-from exmark.cohort.tables.writing import write_json
+from exmark.cohort.tables.writing import unescaped, write_json
 from exmark.evaluation.settings import Contrast, Kind
 
 QC_SCORES = ("depth", "haemolysis", "platelet")
@@ -154,5 +154,5 @@ class Design:
 def write_design(planned: Mapping[str, Any], qc_table: Path, path: Path) -> None:
     """`planned` is a Design as plain values, from before QC."""
     with Path(qc_table).open(encoding="utf-8", newline="") as file:
-        qc = {row["sample"]: row for row in csv.DictReader(file, delimiter="\t")}
+        qc = {unescaped(row["sample"]): row for row in csv.DictReader(file, delimiter="\t")}
     Design.from_plain(planned).after_qc(qc).save(path)

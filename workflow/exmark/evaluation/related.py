@@ -8,7 +8,7 @@ import pandas as pd
 
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.tables.features import describe_feature
-from exmark.cohort.tables.matrix import read_counts
+from exmark.cohort.tables.matrix import read_matrix
 from exmark.cohort.tables.settings import SheetColumns
 from exmark.evaluation.earlier import earlier_design, earlier_sheet
 from exmark.evaluation.pipeline import Recipe
@@ -46,7 +46,9 @@ def earlier_study(source: PriorCohort, columns: SheetColumns, *, normalized: boo
     sheet = earlier_sheet(source, columns)
     design = earlier_design(source, sheet)
     names = [member.name for member in design.members]
-    counts = read_counts(source.counts, names, normalized=normalized, sample_columns=sheet.columns)
+    counts = read_matrix(
+        source.counts, names, values="normalized" if normalized else "counts", sample_columns=sheet.columns
+    ).values
     features = pd.DataFrame([describe_feature(name, {}) for name in counts.columns], index=counts.columns)
     study = Study.of(design, Cohort(counts, features))
     return study.subset(np.flatnonzero(study.counts.to_numpy().any(axis=1)))

@@ -45,11 +45,14 @@ def _check_method(table: dict[str, str], method: Method, config: "Config", sheet
 def _feature_classes(config: "Config", sheet: Sheet, options: dict[str, list[str]]) -> dict[str, str]:
     """The matrix's features; or, before there is one, every name that the reference could give a feature."""
     if config.counts:
-        from exmark.cohort.tables.features import describe_features
-        from exmark.cohort.tables.matrix_index import index_matrix
+        from exmark.cohort.checks import configured_matrix
+        from exmark.cohort.tables.features import describe_feature
 
-        index = index_matrix(config.counts, sheet.names, sample_columns=sheet.columns)
-        return {name: known["class"] for name, known in zip(index.features, describe_features(index), strict=True)}
+        known = configured_matrix(config, sheet).annotations
+        return {
+            name: describe_feature(name, {"class": kind, "gene": gene})["class"]
+            for name, kind, gene in known[["class", "gene"]].itertuples()
+        }
 
     from exmark.assays.small_rna.reference.fasta import read_fasta
     from exmark.assays.small_rna.reference.folder import class_files

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from exmark.cohort.cohort import Cohort
-from exmark.cohort.tables.matrix_values import could_be_counts
+from exmark.cohort.tables.matrix import could_be_counts
 from exmark.qc.blood import blood_scores
 from exmark.qc.profiles import profile_figures
 from exmark.qc.settings import QcSettings

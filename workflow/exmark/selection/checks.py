@@ -17,10 +17,10 @@ def problems(config: "Config", sheet: Sheet) -> Iterator[str]:
     if borrows or any(getattr(settings, key) != getattr(usual, key) for key in ("selectors", "classifier", "prior")):
         yield from _method_problems(config, borrows)
     if settings.prior.markers and config.counts and config.counts.is_file():
-        from exmark.cohort.tables.matrix_index import index_matrix
+        from exmark.cohort.checks import configured_matrix
         from exmark.preprocessing.feature_names import features_named
 
-        features_named(settings.prior.markers, index_matrix(config.counts, sheet.names).features, "known marker")
+        features_named(settings.prior.markers, configured_matrix(config, sheet).values.columns, "known marker")
 
 
 def _method_problems(config: "Config", borrows: bool) -> Iterator[str]:

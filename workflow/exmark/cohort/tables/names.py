@@ -6,13 +6,20 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 FILE_ENDING = re.compile(
     r"([._](fastq|fq|fasta|fa|bam|sam|cram|gz|bz2|txt|tsv|csv|tab|sorted|sort|trimmed|collapsed"
-    r"|dedup|markdup|mature|hairpin|counts?)|[._]?Aligned(\.sortedByCoord)?\.out){1,8}$",
+    r"|dedup|markdup|mature|hairpin|htseq|counts?)|[._]?(Aligned(\.sortedByCoord)?|ReadsPerGene)\.out){1,8}$",
     re.IGNORECASE,
 )
 SEQUENCER_ENDING = re.compile(r"(_S\d+)?(_L\d{3})?(_R1(_001)?)?$")
+FEATURE_NAME = re.compile(r"(mir|let|pir)[-_.]?\d|^ENS[A-Z]*\d|^MIMAT\d|\|.*\||tRNA|^tRF|_at$", re.IGNORECASE)
+# Headings of numbers that describe a feature, as `heading_key` spells them.
+ABOUT_FEATURES = re.compile(
+    r"chr(om(osome)?)?|start|end|stop|strand|(gene|effective)?length|width|gc|(grand)?totals?|sum|totalreads"
+    r"|readcount|(base)?mean|average|iso(5p|3p|add3p|snp)(nt)?"
+)
 MAX_NAME_CHARACTERS = 500
 MOST_LISTED = 10
 
@@ -33,11 +40,11 @@ def without_file_parts(name: str) -> str:
     return re.split(r"[/\\]", stem)[-1] if stem != name else name
 
 
-def listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str], most: int = MOST_LISTED) -> str:
     """The first few of `names`, for a message."""
     names = list(names)
-    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(name[:MAX_NAME_CHARACTERS] for name in names[:MOST_LISTED]) + more
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(name[:MAX_NAME_CHARACTERS] for name in names[:most]) + more
 
 
 def with_nearest(missing: Sequence[str], candidates: Iterable[str]) -> str:
@@ -86,7 +93,26 @@ def match_ids(wanted: Sequence[str], found: Sequence[str]) -> Matches:
                 matches.ambiguous.update(dict.fromkeys(claims[key], places[key]))
         left = [name for name in left if name not in matches.positions]
         left = [name for name in left if name not in matches.ambiguous]
-    return matches
+    return matches if matches or len(wanted) < 2 else _match_by_affix(wanted, free)
+
+
+def _match_by_affix(wanted: Sequence[str], found: dict[int, str]) -> Matches:
+    """Pair `P1` with `lib.P1` or `P1-UMIs`, if most IDs gain the same start and end."""
+    ids = set(wanted)
+    fits: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    for at, name in found.items():
+        if FEATURE_NAME.search(name):  # miR-1 is not sample 1
+            continue
+        cuts = [mark.start() for mark in re.finditer(r"[\W_]", name)][:10]
+        for start, end in product([0, *(cut + 1 for cut in cuts)], [*cuts, len(name)]):
+            if name[start:end] in ids and fits[name[:start], name[end:]].setdefault(name[start:end], at) != at:
+                return Matches({}, {name[start:end]: [fits[name[:start], name[end:]][name[start:end]], at]})
+    common = {affix: places for affix, places in fits.items() if 2 * len(places) > len(ids)}
+    # QIAGEN gives each sample's molecules beside its reads, and the molecules are the counts.
+    best = [places for (_, end), places in common.items() if heading_key(end) in ("umi", "umis")] or [*common.values()]
+    if len(best) == 1:
+        return Matches(best[0], {})
+    return Matches({}, {name: [places[name] for places in best if name in places] for one in best for name in one})
 
 
 def _stem(name: str) -> str:

@@ -4,9 +4,11 @@ import math
 import re
 from collections.abc import Iterable
 
+from exmark.cohort.tables.settings import Values
 from exmark.errors import UserError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."})
+NO_SIGNAL = frozenset({"undetermined", "undet", "undet.", "undetected", "nd", "n.d.", "no ct", "no cq", "noct"})
 GAPS = " '\u2019\u00a0\u2009\u202f"
 
 NUMBER_LIKE = re.compile(rf"[-+\u2212]?(\d[\d.,{GAPS}]*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -21,6 +23,10 @@ UNGROUP = {decimal: str.maketrans(decimal, ".", group + GAPS) for decimal, group
 def looks_numeric(cell: str) -> bool:
     """Whether a cell is a number in some locale."""
     return cell.isdecimal() or NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def is_gap(cell: str) -> bool:
+    return cell.casefold() in MISSING or cell.casefold() in NO_SIGNAL
 
 
 def parse_number(cell: str, decimal: str) -> float | None:
@@ -39,31 +45,40 @@ def parse_number(cell: str, decimal: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def decimal_mark(rows: Iterable[tuple[str, list[str]]], delimiter: str) -> str:
+def decimal_mark(rows: Iterable[tuple[str, list[str]]], delimiter: str, values: Values = "counts") -> str:
     """The decimal mark that a table's cells prove; `rows` gives each row's place and numbers.
 
-    `1,234` alone proves nothing, but `0,5`, `1,234,567` or `1,234.5` elsewhere does. So does
-    `1,230` beside `7`: what writes 7 without decimals would have written 1,23.
+    `1,234` alone proves nothing, but `0,5`, `1,234,567` or an ungrouped `5000` elsewhere does.
     """
     doubtful: tuple[str, str] | None = None
-    whole = long_whole = padded = False
+    columns: set[int] = set()
+    digits = width = largest = 0
+    padded = False
     for place, cells in rows:
-        for cell in cells:
+        width = len(cells)
+        for column, cell in enumerate(cells):
             if cell.isdecimal():
-                whole, long_whole = True, long_whole or len(cell) > 3
+                digits = max(digits, len(cell))
             elif EITHER_WAY.fullmatch(cell):
                 doubtful, padded = doubtful or (place, cell), padded or cell.endswith("0")
-            elif len(fits := [mark for mark in ".," if parse_number(cell, mark) is not None]) == 1:
+                columns.add(column)
+                largest = max(largest, int(cell[:-4]))
+            elif cell and len(fits := [mark for mark in ".," if parse_number(cell, mark) is not None]) == 1:
                 return fits[0]
     if doubtful is None:
         return "."
     place, cell = doubtful
     mark, other = ".," if "." in cell else ",."
-    if whole and padded and not long_whole:
-        return other
-    if delimiter == "," or (mark == "." and long_whole):
+    if digits > 3 or values == "ct":
+        return mark
+    if delimiter == ",":
         return "."
+    # Counts that reach the thousands pass through the hundreds, and do so in most samples.
+    if digits < 3 and (values != "counts" or (mark == "." and largest < 50)):
+        return mark
+    if digits == 3 and padded and 2 * len(columns) > width:
+        return other
     raise UserError(
-        f"{place}: '{cell}' could be {cell.replace(mark, '')} or a fraction, and no other cell "
-        "tells which; save the table without thousands separators, or as .xlsx."
+        f"{place}: '{cell}' could be {cell.replace(mark, '')} or a fraction, and no other cell tells which; save the "
+        f'table without thousands separators, or set a matrix\'s decimal mark: `counts_format: {{decimal: "."}}`.'
     )

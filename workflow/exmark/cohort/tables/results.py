@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from exmark.cohort.tables.writing import unescaped
+
 TEXT_COLUMNS = frozenset(
     {"sample", "feature", "gene", "record", "class", "kind", "sequence", "members", "strand"}
     | {"label", "group", "batch", "subject", "kit", "contrast", "verdict", "reason", "flags"}
@@ -29,15 +31,17 @@ def read_result(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
         na_values={name: [""] for name in header if name not in names},
         low_memory=False,
     )
-    return frame.fillna(dict.fromkeys(frame.select_dtypes("str").columns, ""))
+    for column in map(str, frame.select_dtypes("str")):
+        frame[column] = frame[column].fillna("").map(unescaped).astype("str")
+    return frame.rename(columns=unescaped)
 
 
 def read_result_matrix(path: Path) -> pd.DataFrame:
     """One of the matrices that counting wrote, as samples by features. It may have no features."""
     with path.open(encoding="utf-8", newline="") as file:
-        samples = next(csv.reader(file, delimiter="\t"))[1:]
+        samples = list(map(unescaped, next(csv.reader(file, delimiter="\t"))[1:]))
     # Columns go by position, since a sample may be called `feature`.
     types = {"feature": "str"} | {str(at): "float64" for at in range(len(samples))}
     frame = pd.read_csv(path, sep="\t", header=0, names=list(types), dtype=types, na_filter=False)
-    features = pd.Index(frame.pop("feature"))
+    features = pd.Index(frame.pop("feature")).map(unescaped)
     return pd.DataFrame(frame.to_numpy().T, index=pd.Index(samples, name="sample"), columns=features)

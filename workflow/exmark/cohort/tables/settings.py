@@ -52,3 +52,7 @@ class CountsFormat(Section):
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark. Set it when `1,234` could be a thousand or a fraction."
     )
+    strand: Literal["unstranded", "forward", "reverse"] | None = Field(
+        default=None,
+        description="Which of STAR's three counts to take. By default, a strand that has over 80% of the reads.",
+    )

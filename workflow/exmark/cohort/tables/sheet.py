@@ -4,20 +4,29 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from exmark.cohort.tables.names import MAX_NAME_CHARACTERS, heading_key, listed, spelling_key
-from exmark.cohort.tables.rows import Grid, cell_at
+from exmark.cohort.tables.numbers import MISSING
+from exmark.cohort.tables.rows import Grid, cell_at, grid_of, open_grids
 from exmark.cohort.tables.settings import SheetColumns
 from exmark.cohort.tables.sheet_header import Header, find_header
 from exmark.errors import UserError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 MAX_ROWS = 100_000
 MAX_CHARACTERS = 50_000_000
+MAX_FILE_BYTES = 1_000_000_000  # a GEO series matrix has its values below its samples
 MOST_PROBLEMS = 10
 LABEL_ROLES = ("group", "batch", "subject")
 FILE_ROLES = ("fastq", "fastq_2", "bam")
+MOST_WITHOUT_BATCH = 0.1
+UNKNOWN = (MISSING - {""}) | {"unknown", "?"}
+RUN_HEADING = re.compile(r"(sra|sequencing)?(run|lane)(id|accession|number)?")
 
 Record = tuple[int, list[str]]
 
@@ -53,6 +62,11 @@ class Sheet:
     def names(self) -> list[str]:
         return [sample.name for sample in self.samples]
 
+    @property
+    def cells(self) -> dict[str, list[str]]:
+        """Each column's cells, in the samples' order."""
+        return {heading: [sample.values.get(heading, "") for sample in self.samples] for heading in self.columns}
+
     def column(self, name: str) -> str | None:
         """The heading that `name` means, in any letter case."""
         return _find(name, self.columns)
@@ -60,7 +74,19 @@ class Sheet:
 
 def read_sheet(path: Path, columns: SheetColumns | None = None) -> Sheet:
     """Read a sheet from text or a workbook; one error lists everything ambiguous in it."""
-    grid, header = find_header(Path(path), columns or SheetColumns())
+    return _sheet(open_grids(path, MAX_FILE_BYTES), columns)
+
+
+def sheet_from_frame(frame: "pd.DataFrame", columns: SheetColumns | None = None) -> Sheet:
+    """`read_sheet` for a data frame with the IDs in a column or in its index."""
+    cells = frame.astype(object).where(frame.notna(), "")
+    index = frame.index.name if frame.index.name not in frame.columns else None
+    rows = [(index or "", *frame.columns), *cells.itertuples(name=None)]
+    return _sheet([grid_of(Path("the sample table"), enumerate(rows))], columns)
+
+
+def _sheet(grids: list[Grid], columns: SheetColumns | None) -> Sheet:
+    grid, header = find_header(grids, columns or SheetColumns())
     records = _records(grid, header)
     lanes: dict[str, list[Record]] = defaultdict(list)
     for record in records:
@@ -75,7 +101,9 @@ def read_sheet(path: Path, columns: SheetColumns | None = None) -> Sheet:
         ending = [f"{grid} has {more} more such problems."] if more > 0 else []
         raise UserError("\n".join(problems[:MOST_PROBLEMS] + ending))
     samples = [_sample(grid, header, rows) for rows in lanes.values()]
-    return Sheet(samples, [heading for heading in header.headings if heading], grid.path)
+    if any(sample.batch for sample in samples):
+        samples = [replace(sample, batch=sample.batch or f"{sample.name} (batch unknown)") for sample in samples]
+    return Sheet(samples, list(header.columns), grid.path)
 
 
 def _find(name: str, headings: list[str]) -> str | None:
@@ -136,13 +164,16 @@ def _row_problems(grid: Grid, header: Header, records: list[Record]) -> Iterator
 
 
 def _lane_problems(grid: Grid, header: Header, lanes: dict[str, list[Record]]) -> Iterator[str]:
+    runs = [at for at, heading in enumerate(header.headings) if RUN_HEADING.fullmatch(heading_key(heading))]
     for name, rows in lanes.items():
         if len(rows) == 1 or not name:
             continue
-        if not all(header.cell(cells, "fastq") or header.cell(cells, "bam") for _, cells in rows):
+        files = [bool(header.cell(cells, "fastq") or header.cell(cells, "bam")) for _, cells in rows]
+        own_runs = len({tuple(cell_at(cells, at) for at in runs) for _, cells in rows}) == len(rows)
+        if not (all(files) if any(files) else own_runs):
             yield (
                 f"{grid.place(rows[0][0], rows[1][0])}: sample '{name}' is a duplicate; rows may "
-                "repeat only for lanes, each with its own FASTQ file."
+                "repeat only for lanes, each with its own file or `run`."
             )
             continue
         for role in (*LABEL_ROLES, "kit"):
@@ -159,14 +190,15 @@ def _label_problems(grid: Grid, header: Header, lanes: dict[str, list[Record]]) 
     for role in LABEL_ROLES:
         labels = [(rows[0][0], name, _label(header, rows, role)) for name, rows in lanes.items() if name]
         uses = Counter(label for _, _, label in labels)
-        if set(uses) == {""}:
-            continue
+        # A few samples may each be a batch of their own; many would leave no batch to learn from.
+        may_be_empty = set(uses) == {""} or (role == "batch" and uses[""] <= MOST_WITHOUT_BATCH * len(labels))
+        labels = [label for label in labels if label[2] or not may_be_empty]
         spellings: dict[str, tuple[int, str]] = {}
         for number, name, label in labels:
             first, spelling = spellings.setdefault(_label_key(label), (number, label))
             if not label:
                 yield (
-                    f"{grid.place(number)}: the {role} of sample '{name}' is empty; fill it in "
+                    f"{grid.place(number)}: the {role} of sample '{name}' is empty or NA; fill it in "
                     "(merged cells count as empty)."
                 )
             elif spelling and label != spelling and uses.pop(label, 0):
@@ -184,6 +216,10 @@ def _label_key(label: str) -> str:
 def _label(header: Header, rows: list[Record], role: str) -> str:
     """A label may be written on only one of a sample's lanes."""
     label = next(filter(None, (header.cell(cells, role) for _, cells in rows)), "")
+    if role == "batch" and label.casefold() in ("na", "n/a", "#n/a", "nan"):
+        return ""
+    if role == "subject" and label.casefold() in UNKNOWN:
+        return f"{_label(header, rows, 'sample')} (subject unknown)"  # a person of their own
     # Spellings that look the same on screen are the same.
     return label if role == "sample" else unicodedata.normalize("NFC", label).replace("\u00a0", " ")
 
@@ -195,7 +231,6 @@ def _sample(grid: Grid, header: Header, rows: list[Record]) -> Sample:
     )
     values = {
         heading: "; ".join(dict.fromkeys(filter(None, (cell_at(cells, at) for _, cells in rows))))
-        for at, heading in enumerate(header.headings)
-        if heading
+        for heading, at in header.columns.items()
     }
     return Sample(name, group, batch, subject, kit, fastq, values, fastq_2, bam)

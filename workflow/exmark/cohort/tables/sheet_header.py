@@ -1,11 +1,12 @@
 """Find a sample sheet's worksheet and header row, and which column means what."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
+from itertools import takewhile
 
 from exmark.cohort.tables.names import heading_key, listed, with_nearest
-from exmark.cohort.tables.rows import Grid, cell_at, open_grids
+from exmark.cohort.tables.rows import Grid, cell_at, grid_of
 from exmark.cohort.tables.settings import SheetColumns
 from exmark.errors import UserError
 
@@ -35,6 +36,12 @@ class Header:
     headings: list[str]
     roles: dict[str, int]
 
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """Each named column's place. A repeated heading is numbered, so that neither is taken for the other."""
+        uses = Counter(self.headings)
+        return {name if uses[name] == 1 else f"{name} ({at + 1})": at for at, name in enumerate(self.headings) if name}
+
     def cell(self, cells: list[str], role: str) -> str:
         return cell_at(cells, self.roles[role]) if role in self.roles else ""
 
@@ -57,16 +64,16 @@ class Header:
         return len(self.roles) > 1 and len(filled) == 1 and len(filled[0].split()) > 2
 
 
-def find_header(path: Path, columns: SheetColumns) -> tuple[Grid, Header]:
+def find_header(grids: list[Grid], columns: SheetColumns) -> tuple[Grid, Header]:
     """The row, in any worksheet, that names the most of the sheet's roles."""
     stated = {role: name for role, name in columns.model_dump().items() if name and name != role}
     known = {role: (heading_key(stated[role]),) if role in stated else keys for role, keys in HEADINGS.items()}
-    found = [(grid, *_best_row(grid, known)) for grid in open_grids(path)]
+    found = [(grid, *_best_row(grid, known)) for grid in map(_from_geo, grids)]
     most = max(roles for _, roles, _, _ in found)
     best = [(grid, number, cells) for grid, roles, number, cells in found if roles == most]
     if len(best) > 1:
         raise UserError(
-            f"{path} has several worksheets that could be the sample sheet "
+            f"{grids[0].path} has several worksheets that could be the sample sheet "
             f"({listed(grid.worksheet for grid, _, _ in best)}); hide or remove all but one."
         )
     grid, number, headings = best[0]
@@ -75,8 +82,6 @@ def find_header(path: Path, columns: SheetColumns) -> tuple[Grid, Header]:
         raise UserError(
             f"{place} has more than the limit of {MAX_COLUMNS:,} columns; check that `samples` names the sample sheet."
         )
-    if repeated := [name for name, count in Counter(headings).items() if name and count > 1]:
-        raise UserError(f"{place} has the heading '{repeated[0]}' twice; rename or remove one.")
     roles = _roles(place, headings, known, stated)
     if "sample" not in roles:
         if (not roles and headings[0] and len(headings) > 1) or 0 in roles.values():
@@ -88,9 +93,29 @@ def find_header(path: Path, columns: SheetColumns) -> tuple[Grid, Header]:
     return grid, Header(number, headings, roles)
 
 
+def _from_geo(grid: Grid) -> Grid:
+    """A GEO series matrix with a row for each sample, and a column for each `name: value`; any other grid as it is."""
+    if not next(grid.rows()).text.lstrip('"').startswith(("!Series_", "!Sample_")):
+        return grid
+    samples: dict[int, dict[str, str]] = defaultdict(dict)
+    for row in takewhile(lambda row: "!series_matrix_table_begin" not in row.text[:30], grid.rows()):
+        field, *cells = row.cells() or [""]
+        for at, cell in enumerate(cells if field.startswith("!Sample_") else []):
+            name, colon, value = cell.partition(":")
+            if field.startswith("!Sample_characteristics") and colon:
+                samples[at][name.strip()] = value.strip()
+            elif cell:
+                samples[at].setdefault(field.removeprefix("!Sample_").replace("title", "sample"), cell)
+    headings = list(dict.fromkeys(name for sample in samples.values() for name in sample))
+    if not headings or len(headings) > MAX_COLUMNS:
+        return grid
+    rows = [headings, *([sample.get(name, "") for name in headings] for sample in samples.values())]
+    return grid_of(grid.path, enumerate(rows), "samples")
+
+
 def _best_row(grid: Grid, known: dict[str, tuple[str, ...]]) -> tuple[int, int, list[str]]:
     """The number of roles named, the row number and the cells of the likeliest header."""
-    rows = [(number, cells) for number, cells in grid.preview() if cells] or [(1, [""])]
+    rows = grid.preview()
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
 
     def merit(row: tuple[int, list[str]]) -> tuple[bool, int]:
@@ -123,6 +148,8 @@ def _roles(
         if role == "sample" or usable[:1] == [names[0]]:
             usable = usable[:1]
         fitting = [at for at, key in enumerate(keys) if key in usable]
+        if twice := [headings[at] for at in fitting if headings.count(headings[at]) > 1]:
+            raise UserError(f"{place} has the heading '{twice[0]}' twice; rename or remove one.")
         if stated.get(role) in headings:
             fitting = [headings.index(stated[role])]
         if len(fitting) > 1:

@@ -1,73 +1,61 @@
-"""Read an Excel workbook as lines of tab-separated text, so that one reader serves both."""
+"""Read the cells of an Excel workbook."""
 
-import datetime
-import warnings
+import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-import openpyxl
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from exmark.errors import UserError
 
 MAX_UNPACKED_BYTES = 300_000_000
-MAX_CELLS = 10_000_000
-LAST_ROW = 1_048_576
+MAX_CELLS = 20_000_000
+FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
-def read_worksheets(path: Path) -> dict[str, list[tuple[int, str]]]:
-    """Each visible worksheet's numbered lines. Formulas give the values saved with them."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise _too_large(path)
-        # openpyxl warns about styles and extensions, which are of no use here.
-        with Path(path).open("rb") as file, warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            return {
-                sheet.title: list(_lines(path, sheet)) for sheet in book.worksheets if sheet.sheet_state == "visible"
-            }
-    except UserError:
-        raise
-    except Exception as error:  # a damaged workbook fails in zipfile, the XML parser or openpyxl
+def is_workbook(path: Path) -> bool:
+    """By its first bytes, since sequencing companies name plain text `.xls`."""
+    with path.open("rb") as file:
+        return file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_worksheets(path: Path) -> Iterator[tuple[str, Sequence[Sequence[object]]]]:
+    """Each visible worksheet's name and rows. Formulas give the values saved with them."""
+    if zipfile.is_zipfile(path) and _too_large(path):
         raise UserError(
-            f"{path} is not a readable workbook ({error}); save it again as .xlsx, "
-            "or name it .csv or .tsv if it is text."
-        ) from None
+            f"{path} is past the limit for workbooks ({MAX_CELLS:,} cells up to a worksheet's last, "
+            f"{MAX_UNPACKED_BYTES // 10**6} MB unpacked); delete stray cells, or save the table as 'CSV UTF-8'."
+        )
+    with path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    for sheet in book.sheets_metadata:
+        if sheet.visible == SheetVisibleEnum.Visible:
+            cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+            yield sheet.name, cells.to_python(skip_empty_area=False, preserve_errors=True)
 
 
-def _too_large(path: Path) -> UserError:
-    return UserError(
-        f"{path} is past the limit for workbooks ({MAX_CELLS:,} cells a worksheet, "
-        f"{MAX_UNPACKED_BYTES // 10**6} MB unpacked); save the table as 'CSV UTF-8'."
-    )
-
-
-def _lines(path: Path, sheet: Any) -> Iterator[tuple[int, str]]:
-    sheet.reset_dimensions()  # many writers record a wrong size
-    cells = 0
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        cells += len(row)
-        if cells > MAX_CELLS or number > LAST_ROW:
-            raise _too_large(path)
-        if line := "\t".join(map(_text, row)).rstrip("\t"):
-            yield number, line
-
-
-def _text(cell: Any) -> str:
-    value = cell.value
-    if value is None:
-        return ""
+def as_text(value: object) -> str:
+    """A cell as a text file would hold it."""
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, int | float):
-        if value % 1:
-            # Four decimals or more, so that 1.234 cannot be taken for a thousands separator.
-            return repr(value) + "0" * (len(repr(value).partition(".")[2]) == 3)
-        shown = cell.number_format  # `000` shows the ID 7 as 007
-        return str(int(value)).zfill(len(shown) if set(shown) == {"0"} else 0)
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    text = " ".join(str(value).replace("\t", " ").splitlines())
-    return '"' + text.replace('"', '""') + '"' if '"' in text else text
+    if isinstance(value, float):
+        # Never three decimals, so that 1.234 cannot be taken for a thousand.
+        return re.sub(r"(\.\d{3})$", r"\g<1>0", str(value).removesuffix(".0"))
+    return " ".join(str(getattr(value, "value", value)).replace("\t", " ").splitlines())
+
+
+def _too_large(path: Path) -> bool:
+    """calamine fills the whole rectangle up to the furthest cell, so one stray cell can take all memory."""
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            return True
+        for name in archive.namelist():
+            height, letters = 0, {b"A"}
+            for cell in FILLED_CELL.finditer(archive.read(name)):
+                letters.add(cell[1])
+                height = max(height, int(cell[2]))
+            width = max(sum((code - 64) * 26**at for at, code in enumerate(column[::-1])) for column in letters)
+            if height * width > MAX_CELLS:
+                return True
+    return False

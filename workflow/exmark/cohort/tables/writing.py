@@ -1,10 +1,11 @@
-"""Write results as tab-separated text and JSON. Names are kept exactly; a missing number is empty."""
+"""Write results as tab-separated text and JSON. A missing number is empty, and no name can run as a formula."""
 
 from __future__ import annotations
 
 import csv
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,12 +13,25 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
+# What a spreadsheet would run, after any apostrophes. A number or a lone sign, such as a strand, is harmless.
+FORMULA = re.compile(r"'*(?![-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\Z)\s*[-=+@].", re.DOTALL)
+
+
+def escaped(text: str) -> str:
+    """Text that a spreadsheet shows and does not run: `=1+1` becomes `'=1+1`."""
+    return "'" + text if FORMULA.match(text) else text
+
+
+def unescaped(text: str) -> str:
+    """The text that `escaped` was given."""
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
+
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     """Write rows under a header, with numbers to 12 significant digits."""
     with Path(path).open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(header)
+        writer.writerow(map(_cell, header))
         writer.writerows(map(_cell, row) for row in rows)
 
 
@@ -42,7 +56,7 @@ def _cell(value: Any) -> Any:
         value = value.item()
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value + 0.0:.12g}"  # adding zero turns -0 into 0
-    return value
+    return escaped(value) if isinstance(value, str) else value
 
 
 def plain(value: Any) -> Any:

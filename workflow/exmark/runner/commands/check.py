@@ -1,10 +1,14 @@
 """List every problem with a config, its sample sheet and its input files. The workflow runs the same checks."""
 
 import argparse
+from collections import Counter
 from pathlib import Path
 
-from exmark.cohort.tables.sheet import read_sheet
+from exmark.cohort.checks import configured_matrix
+from exmark.cohort.tables.names import listed
+from exmark.cohort.tables.sheet import Sheet, read_sheet
 from exmark.config.loading import parse_config, read_config_file
+from exmark.config.schema import Config
 from exmark.runner.checks import check_everything
 
 
@@ -17,4 +21,20 @@ def run(args: argparse.Namespace) -> None:
     config = parse_config(read_config_file(args.configfile or args.config))
     sheet = read_sheet(config.samples, config.columns)
     check_everything(config, sheet)
+    _show_what_was_read(config, sheet)
     print(f"No problems found in {len(sheet.samples)} samples and {len(config.contrasts)} contrasts.")
+
+
+def _show_what_was_read(config: Config, sheet: Sheet) -> None:
+    groups = Counter(sample.group for sample in sheet.samples if sample.group)
+    sizes = f" ({listed(f'{count} {group}' for group, count in groups.most_common())})" if groups else ""
+    print(f"{sheet.path}: {len(sheet.samples):,} samples{sizes}.")
+    if config.counts:
+        matrix = configured_matrix(config, sheet)
+        samples, features = matrix.values.shape
+        gaps = int(matrix.values.isna().to_numpy().sum())
+        print(
+            f"{config.counts}: {features:,} features in {samples:,} samples" + (f"; gaps: {gaps:,}." if gaps else ".")
+        )
+        corner = matrix.values.iloc[:5, :5].T.rename_axis(index=None, columns=None)
+        print("", corner.to_string(float_format="{:.10g}".format, na_rep="NA"), "", *matrix.notes, sep="\n")

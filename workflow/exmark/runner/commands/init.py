@@ -10,15 +10,16 @@ import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
+from typing import get_args
 
-from exmark.cohort.tables.matrix_index import index_matrix
 from exmark.cohort.tables.names import listed, without_file_parts
+from exmark.cohort.tables.settings import Values
 from exmark.cohort.tables.writing import write_table
 from exmark.errors import UserError
 from exmark.runner.commands.init_lanes import find_read_files, group_lanes
 from exmark.staging import staged
 
-TABLE_FILE = re.compile(r"[^.~].*\.(tsv|csv|txt|tab|xlsx)(\.gz)?", re.IGNORECASE)
+TABLE_FILE = re.compile(r"[^.~].*\.(tsv|csv|txt|tab|xlsx?|h5ad|rds)(\.gz)?", re.IGNORECASE)
 TO_FILL_IN = ["group", "batch", "subject"]
 
 CONFIG = """\
@@ -47,7 +48,7 @@ contrasts:
 # Failed libraries are left out of modelling; qc/samples.tsv says which and why. To overrule that:
 # qc: {{keep: [sample_a], exclude: [sample_b]}}
 
-# `auto` compares the methods; `normalization: none` is for values that are already normalised.
+# `auto` compares the methods.
 # normalization: tmm
 # batch_removal: combat
 
@@ -61,8 +62,9 @@ FROM_READS = """\
 # A folder with one FASTA file for each RNA class; `exmark reference` builds it. Kit and adapter are read off the reads.
 reference: {}"""
 FROM_COUNTS = """\
-# Raw counts, with samples in columns or rows.
-counts: {}"""
+# The matrix, with samples in columns or rows, and what it holds: counts, normalized, log or ct.
+counts: {}
+values: {}"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,7 +73,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--fastq", metavar="FOLDER", type=Path, help="a folder of FASTQ files, searched at any depth")
-    source.add_argument("--counts", metavar="FILE", type=Path, help="a count matrix")
+    source.add_argument("--counts", metavar="FILE", type=Path, help="a matrix, or a folder of count files")
+    parser.add_argument("--values", choices=get_args(Values), help="what the matrix holds; default: counts")
     parser.add_argument("--reference", metavar="FOLDER", type=Path, help="default: DIR/reference")
 
 
@@ -87,11 +90,12 @@ def run(args: argparse.Namespace) -> None:
     lanes = {} if counts else group_lanes(find_read_files(reads), reads)
     if args.fastq and not lanes:
         raise UserError(f"{reads} holds no read 1 file ending in .fastq or .fq, with or without .gz; check the path.")
+    values: Values = args.values or "normalized"  # any numbers will do to find the samples
     if not lanes:
-        counts = counts or _only_matrix(folder, sheet)
+        counts = counts or _only_matrix(folder, sheet, values)
     if counts:
-        source = FROM_COUNTS.format(_quoted(counts))
-        header, rows = ["sample", *TO_FILL_IN], [[name, "", "", ""] for name in _matrix_samples(counts)]
+        source = FROM_COUNTS.format(_quoted(counts), args.values or "counts")
+        header, rows = ["sample", *TO_FILL_IN], [[name, "", "", ""] for name in _matrix_samples(counts, values)]
         print(f"Found {len(rows)} samples in {counts}.")
     else:
         source = FROM_READS.format(_quoted(args.reference or folder / "reference"))
@@ -119,12 +123,12 @@ def _from(folder: Path, path: Path) -> str:
     return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
 
 
-def _only_matrix(folder: Path, sheet: Path) -> Path | None:
+def _only_matrix(folder: Path, sheet: Path, values: Values) -> Path | None:
     matrices = []
     for path in sorted(folder.glob("*")):
         if TABLE_FILE.fullmatch(path.name) and path != sheet:
             with suppress(UserError):
-                index_matrix(path)
+                _matrix_samples(path, values)
                 matrices.append(path)
     if len(matrices) > 1:
         names = listed(path.name for path in matrices)
@@ -132,7 +136,9 @@ def _only_matrix(folder: Path, sheet: Path) -> Path | None:
     return matrices[0] if matrices else None
 
 
-def _matrix_samples(path: Path) -> list[str]:
-    names = list(index_matrix(path).samples)
+def _matrix_samples(path: Path, values: Values) -> list[str]:
+    from exmark.cohort.tables.matrix import read_matrix
+
+    names = list(read_matrix(path, values=values).values.index)
     short = [without_file_parts(name) for name in names]
     return short if all(short) and len(set(short)) == len(short) else names

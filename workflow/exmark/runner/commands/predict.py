@@ -44,8 +44,7 @@ def run(args: argparse.Namespace) -> None:
     content = read_model(args.model)
     sheet = read_sheet(args.samples, SheetColumns(**dict(args.column))) if args.samples else None
 
-    from exmark.cohort.tables.matrix import read_indexed
-    from exmark.cohort.tables.matrix_index import index_matrix
+    from exmark.cohort.tables.matrix import read_matrix
     from exmark.model.locked import LockedModel
     from exmark.runner.prediction import prediction_files, write_prediction
 
@@ -56,9 +55,12 @@ def run(args: argparse.Namespace) -> None:
     if args.out.exists() and not args.out.is_file():
         raise UserError(f"--out {args.out} is not a plain file; name the table to write.")
     model = LockedModel.of(content)
-    index = index_matrix(args.counts, sheet.names if sheet else None, model.features, sheet.columns if sheet else ())
-    if (corner := index.layout.headings[index.layout.name_column]) in model.features:
-        raise UserError(f"{args.counts} starts with the feature {corner!r}; add a header row that names the samples.")
-    counts = read_indexed(index, normalized=not model.takes_counts)
+    counts = read_matrix(
+        args.counts,
+        sheet.names if sheet else None,
+        values="counts" if model.takes_counts else "normalized",
+        features=model.features,
+        sample_columns=sheet.cells if sheet else (),
+    ).values
     samples = sheet.samples if sheet else [Sample(name) for name in counts.index]
     write_prediction(args.out, model, counts, samples, batch_rule=args.batches, absent_is_zero=args.absent_is_zero)
