@@ -7,7 +7,8 @@ if CONFIG.counts:
     COHORT_SETTINGS = {
         "files": [CONFIG.counts],
         "samples": SHEET.names,
-        "sample_columns": SHEET.cells,
+        # `group` is never a feature, so filling it in need not load the matrix again.
+        "sample_columns": {name: cells for name, cells in SHEET.cells.items() if name != "group"},
         "format": CONFIG.counts_format.model_dump(),
         "normalized": takes_normalized(CONFIG),
     }

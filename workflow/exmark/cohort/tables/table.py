@@ -95,7 +95,7 @@ def table_of_grid(grid: Grid, wanted: Wanted) -> Table:
 
 def table_of_frame(frame: pd.DataFrame, source: str, wanted: Wanted, notes: Sequence[str] = ()) -> Table:
     def texts(cells: "pd.Series[Any] | pd.Index[Any]") -> list[str]:
-        return ["" if gap else as_text(cell).strip() for cell, gap in zip(cells, pd.isna(cells), strict=True)]
+        return ["" if gap else as_text(cell).strip() for cell, gap in zip(cells, cells.isna(), strict=True)]
 
     headings = [str(frame.index.name or ""), *texts(frame.columns)]
     is_number = [False, *map(pd.api.types.is_any_real_numeric_dtype, frame.dtypes)]
