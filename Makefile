@@ -15,7 +15,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/snakemake --cores $(CORES)
+	$(BIN)/exmark run --configfile config/config.yaml --cores $(CORES)
 
 test: install
 	$(BIN)/pytest --numprocesses $(CORES) --dist loadfile

@@ -33,6 +33,9 @@ else:
     include: "rules/report.smk"
 
 
+keep_records()
+
+
 rule all:
     default_target: True
     input:

@@ -1,19 +1,13 @@
 # The checked config and sheet, and the names that every rule file uses.
 
-import atexit
-import gc
 from pathlib import Path
 
-# Planning makes many objects and little garbage.
-gc.set_threshold(200_000)
-atexit.register(gc.freeze)
-
+from snakemake.logging import logger
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
 from exmark.runner.checks import check_everything
 from exmark.config.loading import parse_config
-from exmark.runner.hooks import repeat_user_errors, start_run
 from exmark.runner.planning import (
     Plan,
     any_of,
@@ -23,11 +17,16 @@ from exmark.runner.planning import (
     minutes,
     user_errors_end_the_run,
 )
+from exmark.runner.supervisor import Supervisor
+from exmark.runner.terminal import Narrator
 from exmark.cohort.tables.sheet import read_sheet
 
 min_version("9.27")
 
 WORKFLOW_FOLDER = Path(str(workflow.current_basedir)).parent
+WITH_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+# Those of a workflow that imports this one.
+EARLIER_RULES = list(workflow.rules)
 
 # Snakemake merges a user's config into this one, so it is loaded only when there is none.
 if not workflow.overwrite_configfiles and "samples" not in config:
@@ -39,9 +38,7 @@ with user_errors_end_the_run():
     CONFIG = parse_config(config, map(Path, workflow.configfiles))
     SHEET = read_sheet(CONFIG.samples, CONFIG.columns)
     if workflow.is_main_process:
-        check_everything(
-            CONFIG, SHEET, with_conda=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-        )
+        check_everything(CONFIG, SHEET, with_conda=WITH_CONDA)
     IS_EXAMPLE = CONFIG.is_example
     REFERENCE_FILES = {}
     if CONFIG.reference and not IS_EXAMPLE:
@@ -62,9 +59,12 @@ wildcard_constraints:
     contrast=any_of(CONTRASTS),
 
 
-onstart:
-    start_run(CONFIG.output, workflow)
-
-
-onerror:
-    repeat_user_errors(workflow.dag)
+def keep_records():
+    """Call once all stages are included. Each `use rule` of an importing workflow comes here again."""
+    supervisors = (one for one in logger.handlers if isinstance(one, Supervisor) and one.output == CONFIG.output)
+    if not (supervisor := next(supervisors, None)):
+        supervisor = Supervisor(workflow, CONFIG, SHEET, with_conda=WITH_CONDA)
+        logger.addHandler(supervisor)
+        logger.addHandler(Narrator(CONFIG, supervisor))
+    own_rules = [one for one in workflow.rules if not any(one is other for other in EARLIER_RULES)]
+    supervisor.adopt(own_rules, [*map(str, MATRICES + RESULTS)], ancient)

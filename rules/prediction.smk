@@ -27,7 +27,7 @@ rule predict:
         cohort=out("work/cohort.npz"),
         qc=out("qc/samples.tsv"),
     output:
-        folder=directory(out("prediction")),
+        scores=out("prediction/scores.tsv"),
     log:
         out("logs/predict.log"),
     conda:

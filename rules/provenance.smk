@@ -1,7 +1,7 @@
 # The record of what made the results.
 
 from exmark.runner.paths import input_files
-from exmark.runner.provenance import versions
+from exmark.runner.programs import versions
 
 USER_FILES = [*input_files(CONFIG), *REFERENCE_FILES.values()]
 
@@ -23,7 +23,9 @@ rule record_provenance:
         mem_mb=memory(200),
         runtime=minutes(5, 1),
     params:
-        settings=lambda _: job_settings("record_provenance.py", files=USER_FILES, config=CONFIG, versions=versions()),
+        settings=lambda _: job_settings(
+            "record_provenance.py", files=USER_FILES, config=CONFIG, versions=versions(CONFIG, WITH_CONDA)
+        ),
     script:
         "../scripts/record_provenance.py"
 

@@ -8,7 +8,6 @@ rule assess_samples:
         read_lengths=out("work/read_lengths.tsv") if CONFIG.reference else [],
     output:
         samples=out("qc/samples.tsv"),
-        multiqc=directory(out("qc/multiqc")),
     log:
         out("logs/assess_samples.log"),
     conda:

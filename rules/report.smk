@@ -8,7 +8,6 @@ rule write_report:
         results=[out(name) for name in report_inputs(CONFIG)],
     output:
         page=out("report.html"),
-        figures=directory(out("figures")),
     log:
         out("logs/write_report.log"),
     conda:

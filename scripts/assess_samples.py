@@ -15,4 +15,4 @@ with job(snakemake) as task:
     )
     write_frame(task.output["samples"], table)
     lengths = read_result(task.input.read_lengths).set_index("sample") if task.input.read_lengths else None
-    write_multiqc(task.output["multiqc"], table, lengths)
+    write_multiqc(task.folder("qc/multiqc"), table, lengths)

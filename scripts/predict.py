@@ -9,7 +9,7 @@ from exmark.runner.prediction import failed_library_notes, write_prediction
 
 with job(snakemake) as task:
     write_prediction(
-        task.output["folder"] / "scores.tsv",
+        task.folder("prediction") / "scores.tsv",
         LockedModel.load(Path(task.input.model)),
         Cohort.load(task.input.cohort).counts,
         [Sample(**sample) for sample in task.settings["samples"]],

@@ -10,4 +10,4 @@ with job(snakemake) as task:
     config = Config(**task.settings["config"])
     files = dict(zip(report_inputs(config), map(Path, task.input.results), strict=True))
     results = Results(config, task.settings["sheet"], files)
-    write_report(results, task.output["page"], task.output["figures"])
+    write_report(results, task.output["page"], task.folder("figures"))

@@ -37,7 +37,6 @@ def test_the_demo_finds_its_markers_and_reports_them(demo, run_workflow):
     assert performance["auc"] > 0.85
 
     page = (demo / "results/report.html").read_text(encoding="utf-8")
-    assert "could not be drawn" not in page
     assert "Nothing to plot" not in page
     for name in (
         "read_fates",

@@ -2,3 +2,5 @@
 rerun-incomplete: true
 # The default solver starts a program for every choice, which takes longer than many of these jobs.
 scheduler: greedy
+# The records in the output folder say when settings, inputs or code have changed.
+rerun-triggers: [mtime, software-env]

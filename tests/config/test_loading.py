@@ -49,6 +49,7 @@ def test_a_repeated_key_is_refused(tmp_path):
         ({"seed": "many"}, "at 'seed'.*not 'many'"),
         ({"contrasts": {"../up": {"case": "x", "control": "y"}}}, "names a folder"),
         ({"contrasts": {"QC": {"case": "x", "control": "y"}}}, "another name"),
+        ({"contrasts": {"c" * 300: {"case": "x", "control": "y"}}}, "within 100 letters"),
     ],
 )
 def test_mistakes_are_named(change, message):
@@ -90,6 +91,25 @@ def test_broken_yaml_names_its_line(tmp_path, line, message):
     (tmp_path / "c.yaml").write_text(f"samples: a\n{line}\noutput: c\n", encoding="utf-8")
     with pytest.raises(UserError, match=message):
         read_config_file(tmp_path / "c.yaml")
+
+
+NESTED_ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [(NESTED_ALIASES, "aliases"), ("a: &a [*a]", "aliases"), ("a: " + "[" * 700 + "]" * 700, "too deeply")],
+    ids=["nested", "circular", "deep"],
+)
+def test_a_config_that_would_fill_the_memory_is_refused(tmp_path, text, message):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        read_config_file(tmp_path / "c.yaml")
+
+
+def test_an_alias_repeats_a_value(tmp_path):
+    config = from_text(tmp_path, "contrasts: {a: {case: x, control: &well [y, z]}, b: {case: w, control: *well}}")
+    assert config.contrasts["b"].control == ("y", "z")
 
 
 def test_a_folder_may_be_a_number_and_a_method_may_be_switched_off(tmp_path):

@@ -8,6 +8,7 @@ from scipy import stats
 
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.tables.sheet import Sample
+from exmark.errors import ProgramError
 from exmark.evaluation.design import Design
 from exmark.evaluation.settings import Contrast
 from exmark.markers.differential.table import differential_table
@@ -138,6 +139,21 @@ def test_a_contrast_whose_batch_is_its_class_is_not_tested(method):
     ours = table(VALUES, list(map(Sample, VALUES.index, groups, groups)), method=method)
     assert ours["p_value"].isna().all()
     assert set(ours["test"]) == {"Not tested. No batch holds more than one class."}
+
+
+def test_counts_too_large_for_deseq2_are_named():
+    samples = list(map(Sample, VALUES.index, ["cancer", "healthy"] * 15))
+    ours = table(
+        VALUES.assign(huge=3e9), samples, settings=PreprocessingSettings(filter={"min_reads": 0}), method="deseq2"
+    )
+    assert ours["test"].str.contains("huge has counts above 2,147,483,647").all()
+
+
+def test_an_error_in_r_is_never_saved_as_a_result(monkeypatch):
+    r_tests = pytest.importorskip("exmark.markers.differential.r_tests")
+    monkeypatch.setitem(r_tests.R_TESTS, "edger", lambda _: r_tests.call("base::stop", "out of memory"))
+    with pytest.raises(ProgramError, match="out of memory"):
+        table(VALUES, list(map(Sample, VALUES.index, ["cancer", "healthy"] * 15)), method="edger")
 
 
 def test_constant_features_get_a_p_value_of_one():

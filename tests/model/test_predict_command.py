@@ -37,7 +37,7 @@ def test_labels_give_a_validation_of_the_new_samples_only(train, cohort, tmp_pat
 def test_log_values_and_overwriting_an_input_are_refused(train, cohort, tmp_path, capsys):
     model, _ = train()
     (cohort.counts.T - 100.5).to_csv(tmp_path / "counts.tsv", sep="\t")
-    for out, message in (("scores.tsv", "negative"), ("counts.tsv", "would overwrite")):
+    for out, message in (("scores.tsv", "negative"), ("counts.tsv", "would overwrite"), (".", "not a plain file")):
         with pytest.raises(SystemExit):
             predict(model, tmp_path, out=out)
         assert message in capsys.readouterr().err

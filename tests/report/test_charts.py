@@ -54,11 +54,9 @@ def test_labels_stay_with_their_points_when_a_value_is_missing():
     assert sorted(heights, key=heights.get) == ["high", "low\ufffd"]
 
 
-def test_a_figure_that_fails_says_so_and_logs_why(caplog):
-    drawn = named_points(["a"], ["not a number"])
-    assert (drawn.svg, drawn.table) == ("", None)
-    assert "could not be drawn" in drawn.caption
-    assert "ValueError" in caplog.text
+def test_a_figure_that_fails_is_an_error():
+    with pytest.raises(ValueError, match="not a number"):
+        named_points(["a"], ["not a number"])
 
 
 def fates(first, second):

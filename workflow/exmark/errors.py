@@ -12,6 +12,10 @@ class UserError(Exception):
     """Shown as a sentence that names the cause, never as a traceback."""
 
 
+class ProgramError(Exception):
+    """An outside program failed. Shown as a sentence too, but never saved as a result, since a retry may succeed."""
+
+
 def as_message(error: Exception) -> str:
     return "\n".join(MESSAGE_PREFIX + line for line in str(error).splitlines())
 

@@ -20,6 +20,7 @@ TYPING_SLIPS = {
     r'"[A-Za-z]:\\': "has backslashes in double quotes; use single quotes",
     r"^```": "is a code fence; delete it",
 }
+MOST_VALUES = 200_000
 
 
 class _SpeltInt(int):
@@ -32,6 +33,19 @@ class _SpeltFloat(float):
 
 class _Loader(yaml.SafeLoader):
     """Remembers how scalars were typed, since `010` and `no` may be labels, and refuses repeated keys."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Aliases of aliases can make a short file stand for billions of values, or for itself."""
+        pending, count = [node], 0
+        while pending:
+            parts = pending.pop().value
+            if isinstance(parts, list):
+                count += len(parts)
+                pending += (one for part in parts for one in (part if isinstance(part, tuple) else [part]))
+            if count > MOST_VALUES:
+                name = node.start_mark.name
+                raise UserError(f"The config {name} holds over {MOST_VALUES:,} values once its aliases are filled in.")
+        return super().construct_document(node)
 
     def construct_spelt(self, node: yaml.ScalarNode) -> Any:
         value = yaml.SafeLoader.yaml_constructors[node.tag](self, node)
@@ -61,6 +75,8 @@ def read_config_file(path: Path) -> dict[Any, Any]:
             given = yaml.load(stream, _Loader)
     except OSError as error:
         raise UserError(f"The config {path} cannot be read: {error.strerror}.") from error
+    except RecursionError:
+        raise UserError(f"The config {path} is nested too deeply.") from None
     except yaml.YAMLError as error:
         cause = _typing_slip(path) or " ".join(str(error).split())
         raise UserError(f"The config {path} is not valid YAML: {cause}") from error

@@ -27,6 +27,8 @@ def _usable_as_folder(name: str) -> str:
         raise ValueError(f"exmark writes its own {name!r}; give the contrast another name")
     if not name[:1].isalnum() or not all(letter.isalnum() or letter in "_-.+ " for letter in name):
         raise ValueError("a contrast names a folder, so use letters, digits, spaces and _ - . + only")
+    if len(name.encode()) > 100:
+        raise ValueError("a contrast names a folder and its figures, so keep the name within 100 letters")
     return name
 
 

@@ -1,6 +1,5 @@
 """One drawing gives the page's figure, the vector file and the table behind it."""
 
-import logging
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -56,10 +55,6 @@ def chart(
                     svg = to_svg(canvas.figure, canvas.hover_labels, title)
             except NothingToPlot as reason:
                 return Chart(draw.__name__, title, f"Nothing to plot: {reason}.")
-            except Exception:
-                # A day's results must not be lost to one figure.
-                logging.getLogger(__name__).exception("The figure %r could not be drawn.", title)
-                return Chart(draw.__name__, title, "This figure could not be drawn; the job's log has the cause.")
             return Chart(draw.__name__, title, caption, svg, table, *canvas.figure.get_size_inches())
 
         return make

@@ -6,7 +6,7 @@ from importlib import import_module
 from exmark.cohort.tables.sheet import Sheet
 from exmark.config.schema import Config
 from exmark.errors import UserError
-from exmark.runner.programs import missing_programs
+from exmark.runner.programs import mismatched_pythons, missing_programs
 
 STAGES = (
     "exmark.runner.paths",
@@ -32,8 +32,7 @@ def _problems(config: Config, sheet: Sheet) -> Iterator[str]:
 def check_everything(config: Config, sheet: Sheet, *, with_conda: bool = False) -> None:
     """`with_conda` says that each rule gets its own environment, so no program need be installed."""
     problems = list(dict.fromkeys(_problems(config, sheet)))
-    if not with_conda:
-        problems += missing_programs(config)
+    problems += mismatched_pythons(config) if with_conda else missing_programs(config)
     if len(problems) > MOST_SHOWN:
         problems[MOST_SHOWN:] = [f"There are {len(problems) - MOST_SHOWN} more problems."]
     if problems:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from exmark.cohort.tables.sheet import Sheet
 from exmark.config.schema import Config
-from exmark.runner.ledger import results_among
+from exmark.runner.output_folder import OutputFolder
+from exmark.runner.owner import cohort_of, owner_of
 
 
 def _paths_in(value: object) -> Iterator[Path]:
@@ -23,7 +24,6 @@ def input_files(config: Config) -> list[Path]:
 
 
 def problems(config: Config, sheet: Sheet) -> Iterator[str]:
-    inputs = input_files(config)
     for path in [*_paths_in(config.model_dump()), *(file for sample in sheet.samples for file in sample.fastq)]:
         if "{" in str(path) or "}" in str(path):
             yield f"The path {path} holds a curly bracket, which Snakemake reads as a wildcard; rename it."
@@ -31,5 +31,12 @@ def problems(config: Config, sheet: Sheet) -> Iterator[str]:
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         yield f"Results cannot be written to {config.output}: {folder} is not a folder that you may write to."
         return
-    for path in results_among(config.output, inputs):
+    earlier, owner, cohort = OutputFolder(config.output), owner_of(config.output), cohort_of(config, sheet)
+    if earlier.records and owner and not owner.is_same_as(cohort):
+        held = "the results of another cohort"
+        if owner.predicts != cohort.predicts:
+            held = "a prediction" if owner.predicts else "the results of a search for markers"
+        yield f"{config.output} holds {held}, which this run would replace; choose another 'output'."
+        return
+    for path in earlier.wrote(input_files(config)):
         yield f"{path} is an earlier result in {config.output}, which this run would replace; choose another 'output'."

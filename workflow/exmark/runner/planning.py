@@ -1,6 +1,7 @@
 """What the rules need to know before any job runs."""
 
 import hashlib
+import json
 import math
 import re
 import shutil
@@ -10,9 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from exmark.config.schema import Config
 from exmark.errors import UserError, exit_with
-from exmark.runner.fingerprint import fingerprint
+from exmark.runner.record import file_stamp
+from exmark.source_hash import code_hash
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 # On a cluster node, two Snakemake processes run beside the job and count towards its memory.
@@ -56,10 +60,13 @@ class Plan:
     def out(self, relative: str) -> str:
         return str(self.config.output / relative)
 
-    def job_settings(self, script: str, /, files: Iterable[Path] = (), **settings: Any) -> str:
+    def job_settings(self, script: str, /, files: Iterable[Path] = (), **settings: Any) -> dict[str, Any]:
+        """A job runs again when any of this changes. It is a dict, as Snakemake would fill in a string's {braces}."""
         # Simulated inputs do not exist yet when the first run is planned.
-        stamped = () if self.config.is_example else files
-        return fingerprint(self.workflow_folder / "scripts" / script, stamped, settings)
+        stamps = [] if self.config.is_example else [file_stamp(Path(file)) for file in files]
+        code = code_hash(self.workflow_folder / "scripts" / script)
+        # Through text, so that it equals what a record gives back.
+        return json.loads(json.dumps(to_jsonable_python(settings))) | {"_code": code, "_files": stamps}
 
 
 def _doubled_on_retry(base: float, per_input_mb: float) -> Resource:

@@ -12,7 +12,6 @@ from exmark.model.labels import fresh_members
 from exmark.model.locked import LockedModel
 from exmark.model.scoring import BatchRule, score_samples
 from exmark.model.validation import validate
-from exmark.staging import remove, staged
 
 logger = logging.getLogger(__name__)
 
@@ -40,19 +39,15 @@ def write_prediction(
     validation = validate(model, prediction, members)
     notes = validation.figures["warnings"] if validation else prediction.notes
     files = prediction_files(out)
-    wanted = files if validation else {key: files[key] for key in ("scores", "notes")}
-    with staged(wanted) as drafts:
-        write_frame(drafts["scores"], prediction.table)
-        drafts["notes"].write_text("".join(f"{note}\n" for note in notes), encoding="utf-8")
-        if validation:
-            # Plotting takes longer to import than scoring takes to run.
-            from exmark.report.validation_report import write_validation_report
+    write_frame(out, prediction.table)
+    files["notes"].write_text("".join(f"{note}\n" for note in notes), encoding="utf-8")
+    if validation:
+        # Plotting takes longer to import than scoring takes to run.
+        from exmark.report.validation_report import write_validation_report
 
-            write_json(drafts["json"], validation.figures)
-            labels = model.contrast.labels
-            write_validation_report(drafts["page"], drafts["figures"], files["figures"].name, validation, labels)
-    for key in files.keys() - wanted.keys():
-        remove(files[key])
+        write_json(files["json"], validation.figures)
+        figures = files["figures"]
+        write_validation_report(files["page"], figures, figures.name, validation, model.contrast.labels)
     for note in notes:
         logger.warning("%s", note)
     if validation:

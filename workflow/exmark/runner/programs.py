@@ -1,13 +1,29 @@
-"""Whether the outside programs that the config asks for are installed."""
+"""The outside programs that a config asks for, and whether they are installed."""
 
+import platform
+import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
+from typing import NamedTuple
 
+from exmark import __version__
 from exmark.config.schema import Config
+from exmark.runner.bundled import WORKFLOW_FOLDER
+from exmark.runner.software import library_versions, outside_version
 
+
+class Program(NamedTuple):
+    name: str  # Also the name of its Debian package, and of its file in envs/.
+    setting: str
+    is_wanted: Callable[[Config], object]
+
+
+PROGRAMS = [
+    Program("bowtie", "mapping.genome", lambda config: config.reference and config.mapping.genome),
+]
 R_PACKAGES = {"edger": ["edgeR"], "deseq2": ["DESeq2"], "limma": ["limma", "edgeR"], "combat_seq": ["sva"]}
 
 
@@ -15,30 +31,53 @@ def r_methods(config: Config) -> list[str]:
     return [name for name in (*config.differential, *config.export) if name in R_PACKAGES]
 
 
+def _r_packages(config: Config) -> list[str]:
+    methods = [] if config.predict else r_methods(config)
+    return list(dict.fromkeys(package for name in methods for package in R_PACKAGES[name]))
+
+
+def outside_software(config: Config) -> list[str]:
+    packages = [f"R:{package}" for package in _r_packages(config)]
+    return [program.name for program in PROGRAMS if program.is_wanted(config)] + (["R", *packages] if packages else [])
+
+
+def versions(config: Config, with_conda: bool) -> dict[str, str | None]:
+    """A conda environment may not exist yet. Each job's record has the versions that it ran with."""
+    outside = {name: "see jobs/" if with_conda else outside_version(name) for name in outside_software(config)}
+    return {"exmark": __version__, **library_versions(), **outside}
+
+
 def missing_programs(config: Config) -> Iterator[str]:
-    if config.reference and config.mapping.genome and not shutil.which("bowtie"):
-        yield "mapping.genome needs bowtie; install it (Debian's package is 'bowtie'), or run with --sdm conda."
-    if not config.predict and (wanted := r_methods(config)):
-        yield from _r_problems(wanted)
+    for name, setting, is_wanted in PROGRAMS:
+        if is_wanted(config) and not shutil.which(name):
+            yield f"{setting} needs {name}; install it (Debian's package is {name!r}), or run with --sdm conda."
+    if (packages := _r_packages(config)) and (needs := list(_missing_for_r(packages))):
+        yield f"For {' and '.join(r_methods(config))}, install {', '.join(needs)}; or run with --sdm conda."
 
 
-def _r_problems(wanted: list[str]) -> Iterator[str]:
-    packages = list(dict.fromkeys(package for name in wanted for package in R_PACKAGES[name]))
-    needs: list[str] = []
-    if not (has_r := shutil.which("R")):
-        needs.append("R (Debian: r-base)")
-    if not (has_rpy2 := find_spec("rpy2")):
-        needs.append("rpy2 (pip install rpy2)")
-    if has_r and has_rpy2:
+def _missing_for_r(packages: list[str]) -> Iterator[str]:
+    if not outside_version("R"):
+        yield "R (Debian: r-base)"
+    if not find_spec("rpy2"):
+        yield "rpy2 (pip install rpy2)"
+    elif outside_version("R"):
         # In another process, because R cannot be unloaded and a mismatched rpy2 can crash.
-        program = (
-            "import sys; from rpy2.robjects import r; "
-            "print('absent:', *(name for name in sys.argv[1:] if not r['system.file'](package=name)[0]))"
-        )
-        result = subprocess.run([sys.executable, "-c", program, *packages], capture_output=True, text=True)
-        if result.returncode:
-            needs.append("an rpy2 that can load this R (with R 4.2: pip install 'rpy2-rinterface<3.6.6')")
-        packages = result.stdout.rpartition("absent:")[2].split() if not result.returncode else []
-    needs += [f"the R package {package} (Debian: r-bioc-{package.lower()})" for package in packages]
-    if needs:
-        yield f"For {' and '.join(wanted)}, install {', '.join(needs)}; or run with --sdm conda."
+        start_r = [sys.executable, "-c", "from rpy2 import rinterface; rinterface.initr()"]
+        if subprocess.run(start_r, capture_output=True).returncode:
+            yield "an rpy2 that can load this R (with R 4.2: pip install 'rpy2-rinterface<3.6.6')"
+    for package in packages:
+        if not outside_version(f"R:{package}"):
+            yield f"the R package {package} (Debian: r-bioc-{package.lower()})"
+
+
+def mismatched_pythons(config: Config) -> Iterator[str]:
+    """A job in a conda environment borrows this Python's compiled libraries, which suit no other version."""
+    ours = ".".join(platform.python_version_tuple()[:2])
+    for name in outside_software(config):
+        environment = WORKFLOW_FOLDER / "envs" / f"{name.lower()}.yaml"
+        pin = re.search(r"- python=(\d+\.\d+)", environment.read_text(encoding="utf-8") if environment.exists() else "")
+        if pin and pin[1] != ours:
+            yield (
+                f"With --sdm conda, {name} comes with Python {pin[1]}, but exmark is installed on Python {ours}. "
+                f"Install exmark on Python {pin[1]}, or write python={ours} in {environment}."
+            )

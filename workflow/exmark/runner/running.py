@@ -1,7 +1,8 @@
-"""The frame around every script: settings, logging, clear errors, and outputs that appear whole or not at all."""
+"""The frame around every script: settings, logging, clear errors, and outputs that appear whole and with a record."""
 
 import errno
 import gc
+import hashlib
 import json
 import logging
 import os
@@ -9,7 +10,7 @@ import resource
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,14 +18,17 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from exmark.errors import UserError, as_message, exit_with
-from exmark.staging import staged
+from exmark.errors import ProgramError, UserError, as_message, exit_with
+from exmark.runner.record import Drafts, Record, described_inputs, name_in, record_path
+from exmark.runner.software import watch_use
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-# Collecting garbage while libraries load and at exit is a third of a short job, so scripts import this module first.
-gc.set_threshold(200_000)
 _STARTED = time.perf_counter()
+
+# Only in a process that Snakemake started for one script, which imports this module first. Collecting garbage
+# while the libraries load finds none, and takes a good part of a short job.
+if hasattr(sys.modules["__main__"], "snakemake"):
+    gc.set_threshold(200_000)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Task:
     settings: dict[str, Any]
     wildcards: Any
     threads: int
+    # For files whose names are not known beforehand: what is written in `folder("figures")` joins <output>/figures.
+    folder: Callable[[str], Path]
 
 
 def _use_one_blas_thread() -> None:
@@ -62,7 +68,23 @@ def _as_user_error(error: Exception, name: str) -> Exception | None:
         return UserError(f"There is no room left to write the results of {name}. Free some space and run again.")
     if isinstance(error, MemoryError):
         return UserError(f"The job {name} ran out of memory. Give it more and run again.")
-    return error if isinstance(error, UserError) else None
+    return error if isinstance(error, UserError | ProgramError) else None
+
+
+@contextmanager
+def _recorded(rule: Any) -> Iterator[Task]:
+    run = json.loads(Path(rule.input.this_run).read_bytes())
+    output, log, settings = Path(run["output"]), rule.log[0], rule.params.settings
+    inputs = described_inputs(output, (path for path in rule.input if path != rule.input.this_run))
+    software_used = watch_use(run["libraries"], run["programs"])
+    with Drafts(hashlib.sha256(log.encode()).hexdigest()[:8]) as drafts:
+        files = {key: drafts.file(Path(path)) for key, path in rule.output.items()}
+        own = json.loads(json.dumps(settings))  # A copy, which the script may change.
+        yield Task(rule.input, files, own, rule.wildcards, rule.threads, lambda name: drafts.folder(output / name))
+        with Path(log).open("a", encoding="utf-8") as stream:
+            print(_usage(rule), file=stream)
+        record = Record(settings, inputs, software_used(), {name: None for name in [name_in(output, log)] if name})
+        drafts.publish(output, record, record_path(output, log), map(Path, rule.output))
 
 
 @contextmanager
@@ -73,10 +95,8 @@ def job(rule: Any) -> Iterator[Task]:
     _use_one_blas_thread()
     try:
         _log_to(log, name)
-        with staged({key: Path(path) for key, path in rule.output.items()}) as output:
-            yield Task(rule.input, output, json.loads(rule.params.settings), rule.wildcards, rule.threads)
-            with log.open("a", encoding="utf-8") as stream:
-                print(_usage(rule), file=stream)
+        with _recorded(rule) as task:
+            yield task
     except Exception as error:
         user_error = _as_user_error(error, name)
         with suppress(OSError), log.open("a", encoding="utf-8") as stream:
@@ -84,4 +104,4 @@ def job(rule: Any) -> Iterator[Task]:
         if user_error:
             exit_with(user_error)
         raise
-    gc.freeze()
+    gc.freeze()  # Spares the collection at exit.

@@ -10,7 +10,7 @@ from rpy2 import rinterface
 from rpy2.rinterface_lib import callbacks
 from rpy2.rinterface_lib.embedded import RRuntimeError
 
-from exmark.errors import UserError
+from exmark.errors import ProgramError
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,8 @@ def call(function: str, /, *arguments: Any, **named: Any) -> Any:
     try:
         return robjects.r(function)(*map(_to_r, arguments), **{key: _to_r(value) for key, value in named.items()})
     except RRuntimeError as error:
-        raise UserError(f"R's {function} stopped: {' '.join(str(error).split())}") from None
+        cause = " ".join(str(error).split())
+        raise ProgramError(f"R's {function} stopped: {cause} If it does again, take it out of the config.") from None
 
 
 def numbers(value: Any) -> NDArray[np.float64]:

@@ -13,6 +13,8 @@ from exmark.markers.differential.rank_test import log_values
 from exmark.preprocessing.base import Floats
 from exmark.preprocessing.settings import PreprocessingSettings
 
+R_LARGEST_INTEGER = 2**31 - 1
+
 
 @dataclass(frozen=True)
 class Model:
@@ -52,6 +54,8 @@ def _edger(model: Model) -> Result:
 
 def _deseq2(model: Model) -> Result:
     counts = model.counts.round()
+    if too_large := list(model.observations.counts.columns[counts.max(axis=1) > R_LARGEST_INTEGER]):
+        raise UserError(f"{too_large[0]} has counts above {R_LARGEST_INTEGER:,}, R's largest integer; use edger.")
     samples = call("base::data.frame", sample=np.arange(len(model.design)))
     data = call("DESeq2::DESeqDataSetFromMatrix", counts, samples, _with_column_names(model.design))
     options: dict[str, object] = {"sfType": "ratio" if counts.all(axis=1).any() else "poscounts", "quiet": True}

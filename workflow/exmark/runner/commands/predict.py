@@ -7,6 +7,7 @@ from exmark.cohort.tables.settings import SheetColumns
 from exmark.cohort.tables.sheet import Sample, read_sheet
 from exmark.errors import UserError
 from exmark.model.file import read_model
+from exmark.runner.record import writing_beside
 
 
 def _role_and_heading(given: str) -> tuple[str, str]:
@@ -40,7 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    # These two fail at once, before the slow imports.
+    # These fail at once, before the slow imports.
+    if args.out.exists() and not args.out.is_file():
+        raise UserError(f"--out {args.out} is not a plain file; name the table to write.")
     content = read_model(args.model)
     sheet = read_sheet(args.samples, SheetColumns(**dict(args.column))) if args.samples else None
 
@@ -52,8 +55,6 @@ def run(args: argparse.Namespace) -> None:
     for path in (args.model, args.counts, args.samples):
         if path and path.resolve() in written:
             raise UserError(f"--out {args.out} would overwrite the input {path}; choose another name.")
-    if args.out.exists() and not args.out.is_file():
-        raise UserError(f"--out {args.out} is not a plain file; name the table to write.")
     model = LockedModel.of(content)
     counts = read_matrix(
         args.counts,
@@ -63,4 +64,5 @@ def run(args: argparse.Namespace) -> None:
         sample_columns=sheet.cells if sheet else (),
     ).values
     samples = sheet.samples if sheet else [Sample(name) for name in counts.index]
-    write_prediction(args.out, model, counts, samples, batch_rule=args.batches, absent_is_zero=args.absent_is_zero)
+    with writing_beside(args.out) as out:
+        write_prediction(out, model, counts, samples, batch_rule=args.batches, absent_is_zero=args.absent_is_zero)

@@ -1,14 +1,23 @@
 """Run the workflow. Other flags and targets pass to Snakemake, as in `exmark run matrices --cores 4`."""
 
 import argparse
+import logging
 import os
+import runpy
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parents[2]
-# A wheel bundles the workflow's files inside the package; a checkout keeps them above it.
-WORKFLOW_FOLDER = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent.parent
+from exmark.config.loading import read_config_file
+from exmark.errors import MESSAGE_PREFIX
+from exmark.runner.bundled import WORKFLOW_FOLDER
+from exmark.runner.progress import Progress
+from exmark.runner.terminal import Narrator
+
 PROFILES = WORKFLOW_FOLDER / "workflow" / "profiles"
+LINES_OF_A_FAILURE = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +29,60 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--profile", help="a Snakemake profile's folder, or a shipped one: local, slurm, generic")
 
 
-def run(args: argparse.Namespace) -> None:
-    command = [sys.executable, "-m", "snakemake"]
+def _snakemake_arguments(args: argparse.Namespace) -> list[str]:
+    arguments = []
     if args.profile:
         shipped = PROFILES / args.profile
-        command += ["--profile", str(shipped) if shipped.is_dir() and not Path(args.profile).exists() else args.profile]
-    if args.configfile or Path("config.yaml").exists():
-        command += ["--configfile", *(args.configfile or ["config.yaml"])]
+        arguments += [
+            "--profile",
+            args.profile if Path(args.profile).exists() or not shipped.is_dir() else str(shipped),
+        ]
+    if files := args.configfile or [name for name in ["config.yaml"] if Path(name).exists()]:
+        for file in files:
+            read_config_file(Path(file))  # Snakemake would read it first, and name its mistakes less clearly.
+        arguments += ["--configfile", *files]
     # An option of one value comes last, so that a target after it is not taken for another config file.
-    os.execv(sys.executable, [*command, "--snakefile", str(WORKFLOW_FOLDER / "Snakefile"), *args.snakemake])
+    return [*arguments, "--snakefile", str(WORKFLOW_FOLDER / "Snakefile"), *args.snakemake]
+
+
+@contextmanager
+def _standard_error_to(log: Path) -> Iterator[None]:
+    """For this process and the jobs that it starts."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    terminal = os.dup(2)
+    with log.open("ab") as stream:
+        os.dup2(stream.fileno(), 2)
+    try:
+        yield
+    finally:
+        sys.stderr.flush()
+        os.dup2(terminal, 2)
+
+
+def _snakemake(arguments: list[str]) -> int | str | None:
+    logging.getLogger().handlers.clear()
+    sys.argv[1:] = arguments
+    try:
+        runpy.run_module("snakemake", run_name="__main__")
+    except SystemExit as ending:
+        return ending.code
+    return 0
+
+
+def run(args: argparse.Namespace) -> None:
+    arguments = _snakemake_arguments(args)
+    log = Path(f".snakemake/log/{datetime.now():%Y-%m-%dT%H%M%S.%f}.exmark.log").absolute()
+    Narrator.progress = progress = Progress(sys.stdout)
+    with _standard_error_to(log):
+        status = _snakemake(arguments)
+    lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
+    sentences = [line for line in dict.fromkeys(lines) if line.startswith(MESSAGE_PREFIX)]
+    if not progress.has_spoken:  # A refusal, a dry run or the like.
+        shown = sentences or lines
+    elif status:
+        progress.say(f"The run stopped. Its log is {log}")
+        shown = sentences[:LINES_OF_A_FAILURE] or lines[-LINES_OF_A_FAILURE:]
+    else:
+        shown = []
+    sys.stderr.writelines(f"{line}\n" for line in shown)
+    raise SystemExit(status)

@@ -1,0 +1,115 @@
+"""One small matrix, run once with `output: .` among the user's own files, then moved and disturbed."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+import yaml
+
+from exmark.runner.output_folder import lock
+from exmark.simulation.counts import simulate_counts
+
+ROOT = Path(__file__).resolve().parents[2]
+USERS_FILES = ("figures/mine.svg", "qc/multiqc/mine.txt")
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and ".snakemake" not in path.parts)
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files if path.name != "config.yaml"}
+
+
+def exmark_run(folder, *arguments):
+    command = [sys.executable, "-m", "exmark", "run", "--cores", "1", *arguments]
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, quick):
+    folder = tmp_path_factory.mktemp("finished")
+    simulate_counts(24, 120, effect=2.5).write(folder)
+    for name in USERS_FILES:
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).write_text("mine")
+    config = {"samples": "samples.tsv", "counts": "counts.tsv", "output": ".", **quick}
+    (folder / "config.yaml").write_text(yaml.safe_dump(config))
+    result = exmark_run(folder)
+    assert result.returncode == 0, result.stdout
+    return folder, config, result.stdout
+
+
+@pytest.fixture
+def moved(finished, tmp_path):
+    """As after `mv * ../new`."""
+    shutil.copytree(finished[0], tmp_path / "new", ignore=shutil.ignore_patterns(".snakemake"))
+    return tmp_path / "new", finished[1]
+
+
+def test_the_terminal_shows_progress_then_the_verdict(finished):
+    folder, _, printed = finished
+    *progress, verdict, report = printed.splitlines()
+    assert len(progress) < 20
+    assert any(re.match(r"qc: done .* about \d+ \w+ left", line) for line in progress)
+    assert verdict == f"cancer (supported): {json.loads((folder / 'cancer/performance.json').read_text())['summary']}"
+    assert report == "Report: report.html"
+
+
+def test_a_moved_folder_is_up_to_date_and_plain_snakemake_ends_with_the_verdict(moved, finished, run_workflow):
+    before = contents(moved[0])
+    printed = run_workflow(*moved).stdout
+    assert "Nothing to be done" in printed
+    assert printed.splitlines()[-2:] == finished[2].splitlines()[-2:]
+    assert contents(moved[0]) == before
+
+
+def test_a_changed_setting_is_noticed_in_a_moved_folder_by_an_importing_workflow(moved):
+    folder, config = moved
+    changed = config | {"selection": {"size": 2, "resamples": 10}}
+    (folder / "Snakefile").write_text(
+        f"module exmark:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {changed!r}\n"
+        "use rule * from exmark as exmark_*\n"
+        "use rule record_provenance from exmark as exmark_record_provenance with:\n    priority: 5\n"
+    )
+    qc_written = (folder / "qc/samples.tsv").stat().st_mtime_ns
+    subprocess.run([sys.executable, "-m", "snakemake", "exmark_matrices", "--cores", "1"], cwd=folder, check=True)
+    assert yaml.safe_load((folder / "provenance/config.yaml").read_text())["selection"]["size"] == 2
+    assert not (folder / "cancer/biomarkers.tsv").exists()
+    assert [path.name for path in (folder / "figures").iterdir()] == ["mine.svg"]
+    assert (folder / "qc/samples.tsv").stat().st_mtime_ns == qc_written
+    assert all((folder / name).read_text() == "mine" for name in USERS_FILES)
+
+
+def test_upgrading_a_library_outdates_the_jobs_that_used_it(moved, run_workflow, tmp_path, monkeypatch):
+    newer = tmp_path / "newer/scikit_learn-99.dist-info"
+    newer.mkdir(parents=True)
+    (newer / "METADATA").write_text("Name: scikit-learn\nVersion: 99\n")
+    monkeypatch.setenv("PYTHONPATH", str(newer.parent), prepend=":")
+    before = contents(moved[0])
+    outputs = "".join(re.findall(r"output: .*", run_workflow(*moved, "--dry-run").stdout))
+    assert "cancer/model.json" in outputs
+    assert "qc/samples.tsv" not in outputs
+    assert contents(moved[0]) == before
+    assert f"scikit-learn\t{metadata.version('scikit-learn')}\n" in (moved[0] / "provenance/versions.tsv").read_text()
+
+
+def test_a_second_run_on_one_output_is_refused(moved):
+    lock(moved[0])
+    result = exmark_run(moved[0])
+    assert (result.returncode, result.stdout.partition(".")[0]) == (1, "exmark: Another run is writing to ")
+
+
+@pytest.mark.parametrize("name", ["report.html", "qc/samples.tsv"])
+def test_a_file_that_exmark_did_not_write_stops_the_run_before_it_starts(tmp_path, matrix_config, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    shutil.copy(tmp_path / "samples.tsv", tmp_path / name)
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(matrix_config | {"output": ".", "samples": name}))
+    before = contents(tmp_path)
+    result = exmark_run(tmp_path)
+    assert result.returncode
+    (message,) = result.stdout.splitlines()
+    assert message.startswith(f"exmark: {name} is in the way")
+    assert contents(tmp_path) == before

@@ -1,0 +1,126 @@
+"""Which results in an output folder still stand, and clearing away the others.
+
+Snakemake's memory is in the working directory, and it removes a job's outputs only as that job starts. So the folder's
+own records decide, and all that is outdated goes before anything new is written.
+"""
+
+import errno
+import fcntl
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from exmark.errors import UserError
+from exmark.runner.first_release import records_from_ledger
+from exmark.runner.record import RECORDS, Record, described_inputs, name_in, not_ours, remove_files
+from exmark.staging import staged
+
+LOCK = Path("work/lock")
+ARCHIVES = Path("replaced")
+
+
+@dataclass(frozen=True)
+class PlannedJob:
+    settings: dict[str, Any]
+    inputs: list[str]
+    outputs: list[str]
+
+
+class OutputFolder:
+    """Jobs are keyed by the paths of their records."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.records = {file: Record.load(file) for file in (path / RECORDS).rglob("[!.]*.json")}
+        self.records |= records_from_ledger(path)
+
+    def wrote(self, paths: Iterable[Path]) -> list[Path]:
+        written = {self.path.resolve() / name for record in self.records.values() for name in record.files}
+        return [path for path in paths if path.resolve() in written]
+
+    def refuse_to_overwrite(self, jobs: Iterable[PlannedJob]) -> None:
+        written = {name for record in self.records.values() for name in record.files}
+        for path in (path for job in jobs for path in job.outputs):
+            if (name := name_in(self.path, path)) and name not in written and os.path.lexists(path):
+                raise not_ours(Path(path))
+
+    def outdated(self, jobs: Mapping[Path, PlannedJob], is_installed: Callable[[str, str], bool]) -> set[Path]:
+        """Those of `jobs` that never ran, or would now run differently."""
+        return {key for key, job in jobs.items() if key not in self.records or not self._stands(key, job, is_installed)}
+
+    def _stands(self, key: Path, job: PlannedJob, is_installed: Callable[[str, str], bool]) -> bool:
+        record = self.records[key]
+        outputs = {name for path in job.outputs if (name := name_in(self.path, path))}
+        return (
+            json.dumps(record.settings) == json.dumps(job.settings)  # As text, since the order of keys can matter.
+            and record.inputs == described_inputs(self.path, job.inputs)
+            and all(is_installed(name, version) for name, version in record.software.items())
+            and outputs <= record.files.keys()
+            # Snakemake misses only the files that a rule declares.
+            and all((self.path / name).exists() for name in record.files.keys() - outputs if record.files[name])
+        )
+
+    def with_descendants(self, keys: set[Path]) -> set[Path]:
+        maker = {name: key for key, record in self.records.items() for name in record.files}
+        sources = {
+            key: {maker[name] for name in record.inputs if isinstance(name, str) and name in maker}
+            for key, record in self.records.items()
+        }
+        found = set(keys)
+        for key in TopologicalSorter(sources).static_order():
+            if not found.isdisjoint(sources[key]):
+                found.add(key)
+        return found
+
+    def clear(self, keys: set[Path]) -> list[str]:
+        """Remove these jobs' results, and all that was made from them. Gives the names of the files."""
+        if not any(key in self.records for key in keys):
+            return []
+        going = {key: self.records[key] for key in self.with_descendants(keys) & self.records.keys()}
+        self._archive(going.values())
+        # The records go last, so that no result is ever without one.
+        names = [name for key in going for name in self.records.pop(key).files]
+        names += [os.path.relpath(key, self.path) for key in going]
+        remove_files(self.path, names)
+        return names
+
+    def _archive(self, records: Iterable[Record]) -> None:
+        """A lab may have built on a locked model, or written in a table, so these are packed away and never lost."""
+        names, folders = set[str](), set[Path]()
+        for record in records:
+            names.update(record.edited(self.path))
+            models = (Path(name) for name in record.files if Path(name).name == "model.json")
+            folders.update(model.parent for model in models if (self.path / model).is_file())
+        if folders:
+            folders.add(RECORDS.parent)
+            names.update(
+                name for other in self.records.values() for name in other.files if Path(name).parent in folders
+            )
+        files = sorted(self.path / name for name in names if (self.path / name).is_file())
+        if not files:
+            return
+        written = datetime.fromtimestamp(max(file.stat().st_mtime for file in files))
+        with (
+            staged({"archive": self.path / ARCHIVES / f"{written:%Y-%m-%d_%H-%M-%S.%f}.zip"}) as draft,
+            ZipFile(draft["archive"], "w", ZIP_DEFLATED, strict_timestamps=False) as archive,
+        ):
+            for file in files:
+                archive.write(file, file.relative_to(self.path))
+
+
+def lock(folder: Path) -> None:
+    """Held until this process ends, however it ends. Snakemake's own lock covers only one working directory."""
+    (folder / LOCK).parent.mkdir(parents=True, exist_ok=True)
+    try:
+        fcntl.lockf(os.open(folder / LOCK, os.O_WRONLY | os.O_CREAT, 0o666), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        if error.errno in (errno.EAGAIN, errno.EACCES):
+            raise UserError(f"Another run is writing to {folder}. Wait for it, or choose another 'output'.") from None
+        if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):  # Some cluster disks have no locks.
+            raise
