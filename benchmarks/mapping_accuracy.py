@@ -13,14 +13,16 @@ from benchmarks.mapping_truth import (
     Planted,
     count_cohort,
     plant_fragments,
+    random_bases,
     read_rows,
     reads_of_known_class,
     write_reference,
 )
 from benchmarks.measure import DATA, print_table
-from exmark.assays.small_rna.mapping.hits import Evidence, first_classes
+from benchmarks.reads_to_matrices import large_reference
+from exmark.assays.small_rna.mapping.assignment import Assignment
+from exmark.assays.small_rna.mapping.evidence import weigh_classes
 from exmark.assays.small_rna.mapping.library import match_library
-from exmark.assays.small_rna.mapping.order import best_order
 from exmark.assays.small_rna.mapping.order_choice import OrderChoice
 from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.fasta import read_fasta
@@ -40,23 +42,25 @@ MIXTURES = {
 }
 PLANTINGS = {"usual": (20, 3), "shallow": (4, 1), "heavy decay": (20, 20), "deep": (100, 10)}
 EDGE_TOLERANCE = 2
+PARTS = ("order", "chance", "peaks", "hairpins")
 
 
 def misassigned(index: Index, reads: Counter[tuple[str, str]]) -> dict[str, float]:
-    """The share of mapped reads that each order gives to another class than their own."""
+    """The share of mapped reads that the default, and each order alone, gives to another class than their own."""
     counts = Counter[str]()
     for (sequence, _), count in reads.items():
         counts[sequence] += count
-    classes, settings = index.catalogue.classes, MappingSettings()
+    catalogue, settings = index.catalogue, MappingSettings()
     hits = match_library(index, Inserts.from_counts(counts), settings)
-    pattern_of = dict(zip(counts, hits.pattern.tolist(), strict=True))
-    origins = np.zeros_like(hits.evidence.origins)
+    row_of = {sequence: row for row, sequence in enumerate(counts)}
+    origins = np.zeros((len(counts), len(catalogue.classes)))
     for (sequence, rna_class), count in reads.items():
-        origins[pattern_of[sequence], classes.index(rna_class)] += count
-    choice = OrderChoice(hits.evidence, classes, settings)
-    patterns, mapped = hits.evidence.patterns, hits.evidence.patterns != 0
-    orders = {**choice.named, "truth": best_order(Evidence(patterns, hits.evidence.reads, origins), choice.pins, {})}
-    right = {name: origins[mapped, first_classes(patterns[mapped], order)].sum() for name, order in orders.items()}
+        origins[row_of[sequence], catalogue.class_number(rna_class)] += count
+    choice = OrderChoice(weigh_classes(catalogue, hits), catalogue.classes, settings)
+    rules = {name: Assignment(order) for name, order in choice.named.items()}
+    rules["auto"] = Assignment.of(choice.chosen, choice.levels, settings, catalogue.classes)
+    mapped = hits.patterns != 0
+    right = {name: origins[mapped, rule.classes(catalogue, hits)[mapped]].sum() for name, rule in rules.items()}
     return {name: 1 - count / origins[mapped].sum() for name, count in right.items()}
 
 
@@ -64,9 +68,18 @@ def order_rows(index: Index, seeds: range, depth: int) -> Iterator[list[object]]
     for name, shares in MIXTURES.items():
         libraries = (reads_of_known_class(index, shares, depth, np.random.default_rng(seed)) for seed in seeds)
         runs = [misassigned(index, reads) for reads in libraries]
-        means = [100 * np.mean([run[order] for run in runs]) for order in ("exSEEK", "exceRpt", "best", "truth")]
-        ratios = [run["best"] / min(run["exSEEK"], run["exceRpt"]) for run in runs]
-        yield [name, *means, means[2] / min(means[:2]), max(ratios)]
+        means = [100 * np.mean([run[rule] for run in runs]) for rule in ("exSEEK", "exceRpt", "best", "auto")]
+        ratios = [run["auto"] / min(run["exSEEK"], run["exceRpt"]) for run in runs]
+        yield [name, *means, means[3] / min(means[:2]), max(ratios)]
+
+
+def chance_rows(index: Index, reads: int, seed: int) -> Iterator[list[object]]:
+    rng = np.random.default_rng(seed)
+    for length in (16, 17, 18, 20, 22):
+        inserts = Inserts.from_counts(Counter(random_bases(rng, length) for _ in range(reads)))
+        free, limited = (match_library(index, inserts, MappingSettings(**given)) for given in ({"max_chance": 1}, {}))
+        named = [hits.counts[hits.patterns != 0].sum() for hits in (free, limited)]
+        yield [length, *(100 * float(count) / reads for count in (*named, limited.by_chance))]
 
 
 def local_maxima(coverage: list[float]) -> Iterator[tuple[int, int]]:
@@ -193,7 +206,7 @@ def hairpin_rows(scratch: Path, data: Path) -> Iterator[list[object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["order", "peaks", "hairpins"], help="order, peaks or hairpins")
+    parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join(PARTS))
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--reads", type=int, default=100_000)
@@ -203,9 +216,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if "order" in args.parts:
             print_table(
-                ["Misassigned reads, %", "exSEEK", "exceRpt", "Chosen", "Best possible", "Ratio", "Worst seed's ratio"],
+                ["Misassigned reads, %", "exSEEK", "exceRpt", "Best order", "Default", "Ratio", "Worst seed's ratio"],
                 order_rows(build_index(class_files(DATA / "reference")), seeds, args.reads),
             )
+        if "chance" in args.parts:
+            index = build_index(class_files(large_reference(Path(scratch), 150)))
+            header = ["Random reads, nt", "Named with no limit, %", "Named by default, %", "Expected, %"]
+            print_table(header, chance_rows(index, args.reads, args.seed))
         if "peaks" in args.parts:
             header = ["Recall", "Precision", "Recall of weak neighbours", "Loose recall", "Loose precision"]
             print_table(["Planted fragments", "Caller", *header], peak_rows(Path(scratch), args.genes, args.seed))

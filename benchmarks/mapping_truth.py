@@ -11,10 +11,12 @@ import numpy as np
 from exmark.assays.small_rna.counting.definition import Definition
 from exmark.assays.small_rna.counting.learning import define_features
 from exmark.assays.small_rna.counting.matrices import mapped_cohort, write_matrices
+from exmark.assays.small_rna.mapping.evidence import weigh_classes
 from exmark.assays.small_rna.mapping.library import match_library
 from exmark.assays.small_rna.mapping.placed import Library
 from exmark.assays.small_rna.reads.account import Account, Lane
 from exmark.assays.small_rna.reads.inserts import Inserts
+from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.assays.small_rna.reference.index import Index
 from exmark.assays.small_rna.reference.names import gene_name
 from exmark.assays.small_rna.settings import CountingSettings, MappingSettings, PeakSettings
@@ -153,7 +155,8 @@ def match_libraries(
         lengths = dict(enumerate(np.bincount(inserts.lengths, inserts.counts).astype(int).tolist()))
         lane = Lane("", "", sum(counts.values()), {})
         Account(name, "trimmed", "insert", "stated", [], {}, len(counts), 0, lengths, [lane]).save(library.account)
-        match_library(index, inserts, settings).save(library.hits)
+        hits = match_library(index, inserts, settings)
+        hits.save(library.hits, weigh_classes(index.catalogue, hits))
         libraries.append(library)
     return libraries
 
@@ -172,7 +175,7 @@ def count_cohort(
     outputs = {name: folder / name for name in OUTPUTS.split()}
     if frozen is None:
         counting = CountingSettings(isomirs=True)
-        define_features(libraries, index, None, mapping, counting, peaks or PeakSettings(), outputs)
+        define_features(libraries, index, None, ReadsSettings(), mapping, counting, peaks or PeakSettings(), outputs)
     definition = frozen or Definition.load(outputs["definition"])
     write_matrices(mapped_cohort(libraries, index, None, definition), definition.features, outputs, threads=1)
     return outputs

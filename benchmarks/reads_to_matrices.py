@@ -33,6 +33,24 @@ def fastqs(cohort: Path) -> list[Path]:
     return [path for sample in read_sheet(cohort / "samples.tsv").samples for path in sample.fastq]
 
 
+def large_reference(cache: Path, megabases: int) -> Path:
+    """The real classes, a second isoform of each mRNA and lncRNA, and random transcripts to fill up."""
+    folder = cache / f"reference_{megabases}Mb"
+    if not folder.exists():
+        with staged({"reference": folder}) as draft:
+            shutil.copytree(REFERENCE, draft["reference"], copy_function=shutil.copyfile)
+            draft["reference"].chmod(0o755)
+            files, rng = class_files(REFERENCE), random.Random(0)
+            room = megabases * 10**6 - sum(len(bases) for path in files.values() for _, bases in read_fasta(path))
+            real = (bases[50:].decode() for name in ("mRNA", "lncRNA") for _, bases in read_fasta(files[name]))
+            with (draft["reference"] / "more_mRNA.fa").open("w") as fasta:
+                while room > 0:
+                    bases = next(real, "") or random_bases(rng, 3000)
+                    fasta.write(f">more{room}\n{bases}\n")
+                    room -= len(bases)
+    return folder
+
+
 class Bench:
     """Inputs are written by child processes, whose peak memory would otherwise start at this one's."""
 
@@ -52,23 +70,6 @@ class Bench:
             with staged({"cohort": folder}) as draft:
                 command = ["-m", "benchmarks.kit_cohort", cohort / "samples.tsv", kit, draft["cohort"]]
                 run_command([sys.executable, *command], ROOT)
-        return folder
-
-    def large_reference(self, megabases: int) -> Path:
-        """The real classes, a second isoform of each mRNA and lncRNA, and random transcripts to fill up."""
-        folder = self.cache / f"reference_{megabases}Mb"
-        if not folder.exists():
-            with staged({"reference": folder}) as draft:
-                shutil.copytree(REFERENCE, draft["reference"], copy_function=shutil.copyfile)
-                draft["reference"].chmod(0o755)
-                files, rng = class_files(REFERENCE), random.Random(0)
-                room = megabases * 10**6 - sum(len(bases) for path in files.values() for _, bases in read_fasta(path))
-                real = (bases[50:].decode() for name in ("mRNA", "lncRNA") for _, bases in read_fasta(files[name]))
-                with (draft["reference"] / "more_mRNA.fa").open("w") as fasta:
-                    while room > 0:
-                        bases = next(real, "") or random_bases(rng, 3000)
-                        fasta.write(f">more{room}\n{bases}\n")
-                        room -= len(bases)
         return folder
 
     def matrices(
@@ -139,7 +140,7 @@ def memory_rows(bench: Bench, args: argparse.Namespace) -> Iterator[list[object]
             yield [f"One {label} sample of {args.deep_reads:,} reads", cost.peak_mb, cost.seconds]
     if "wide-memory" in args.parts:
         samples, reads, megabases = args.wide
-        cost = bench.matrices(bench.deep_cohort(samples, reads), reference=bench.large_reference(megabases))
+        cost = bench.matrices(bench.deep_cohort(samples, reads), reference=large_reference(bench.cache, megabases))
         yield [f"{samples} samples of {reads:,} reads, indexing {megabases} Mb", cost.peak_mb, cost.seconds]
 
 

@@ -32,12 +32,13 @@ if not CONFIG.predict:
         threads: 2
         resources:
             # The pool of reads has a fixed limit, so memory does not follow the cohort.
-            mem_mb=memory(2200),
+            mem_mb=memory_by_largest(2200, 4),
             runtime=minutes(5, 1),
         params:
             settings=job_settings(
                 "define_features.py",
                 samples=SAMPLE_NAMES,
+                reads=CONFIG.reads.for_any_kit(),
                 mapping=CONFIG.mapping.model_dump(exclude={"genome", "index_folder", "tracks"}),
                 counting=COUNTING,
                 peaks=CONFIG.peaks,
@@ -68,7 +69,7 @@ rule count_features:
         "../envs/exmark.yaml"
     threads: 2
     resources:
-        mem_mb=memory(2000 + len(LIBRARIES)),
+        mem_mb=memory_by_largest(800 + len(LIBRARIES), 8),
         runtime=minutes(5, 1),
     params:
         settings=job_settings("count_features.py", samples=SAMPLE_NAMES),

@@ -2,10 +2,8 @@
 
 from exmark.assays.small_rna.settings import GENOME_KEYS, MATCHING_KEYS
 from exmark.assays.small_rna.reference.folder import genome_files
+from exmark.runner.planning import memory_by_largest
 
-DEFINITION = out("work/feature_definition.json")
-# With a locked model, reads are matched as they were in training.
-FROZEN = [DEFINITION] if CONFIG.predict else []
 GENOME = [out("work/genome_index.json")] if CONFIG.mapping.genome else []
 INDEX_FOLDERS = {"chosen": CONFIG.mapping.index_folder, "own": out("work/index")}
 
@@ -80,22 +78,28 @@ if GENOME:
 
     rule match_genome:
         input:
-            inserts=out("work/reads/{library}.npz"),
-            hits=out("work/hits/{library}.npz"),
+            inserts=expand(out("work/reads/{library}.npz"), library=LIBRARIES),
+            hits=expand(out("work/hits/{library}.npz"), library=LIBRARIES),
             genome=GENOME,
             frozen=FROZEN,
         output:
-            hits=out("work/genome_hits/{library}.npz"),
+            **{f"library_{number}": out(f"work/genome_hits/{key}.npz") for number, key in enumerate(LIBRARIES)},
         log:
-            out("logs/match_genome/{library}.log"),
+            out("logs/match_genome.log"),
         conda:
             "../envs/bowtie.yaml"
-        threads: 4
+        threads: 8
         resources:
             # bowtie holds the index, about 3 GB for a mammal.
-            mem_mb=memory(4000, 4),
-            runtime=minutes(10, 60),
+            mem_mb=memory_by_largest(4500, 4),
+            runtime=minutes(10, 30),
         params:
-            settings=job_settings("match_genome.py", mapping=CONFIG.mapping.model_dump(include=GENOME_KEYS)),
+            settings=lambda _: job_settings(
+                "match_genome.py",
+                libraries=list(LIBRARIES),
+                mapping=CONFIG.mapping.model_dump(include=GENOME_KEYS),
+                # Not an output, which Snakemake would delete before it runs the job again.
+                store=out("work/genome_alignments"),
+            ),
         script:
             "../scripts/match_genome.py"

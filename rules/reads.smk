@@ -1,10 +1,17 @@
 # FASTQ files to each library's distinct inserts.
 
+from exmark.assays.small_rna.reads.checks import read_files
+
+DEFINITION = out("work/feature_definition.json")
+# With a locked model, reads are trimmed and matched as they were in training.
+FROZEN = [DEFINITION] if CONFIG.predict else []
+
 
 rule trim_reads:
     input:
-        fastq=lambda w: LIBRARIES[w.library].fastq,
+        fastq=lambda w: read_files(LIBRARIES[w.library]),
         reference=list(REFERENCE_FILES.values()),
+        frozen=FROZEN,
     output:
         inserts=out("work/reads/{library}.npz"),
         account=out("work/reads/{library}.json"),
@@ -14,12 +21,13 @@ rule trim_reads:
         "../envs/exmark.yaml"
     threads: 1
     resources:
-        mem_mb=memory(500, 1.2),
+        # Enough for a compressed library whose reads all differ.
+        mem_mb=memory(500, 10),
         runtime=minutes(5, 2),
     params:
         settings=lambda w: job_settings(
             "trim_reads.py",
-            files=[*LIBRARIES[w.library].fastq, *REFERENCE_FILES.values()],
+            files=[*read_files(LIBRARIES[w.library]), *REFERENCE_FILES.values()],
             sample=LIBRARIES[w.library].name,
             reads=CONFIG.reads.for_sample(LIBRARIES[w.library].kit),
             classes=list(REFERENCE_FILES),

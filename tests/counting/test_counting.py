@@ -16,6 +16,7 @@ from benchmarks.mapping_truth import (
 from exmark.assays.small_rna.counting.definition import Definition
 from exmark.assays.small_rna.counting.pool import pool_libraries
 from exmark.assays.small_rna.counting.sharing import share_reads
+from exmark.assays.small_rna.mapping.assignment import Assignment
 from exmark.assays.small_rna.mapping.placed import MappedCohort
 from exmark.assays.small_rna.reference.index_build import build_index
 from exmark.assays.small_rna.settings import MappingSettings
@@ -174,7 +175,9 @@ def test_frozen_features_count_a_sample_the_same_alone_or_among_others(index, tm
 
 def test_the_pool_stays_within_its_limit_and_keeps_the_proportions(index, tmp_path):
     reads = {f"S{number}": mixed_library(number) for number in range(40)}
-    cohort = MappedCohort(match_libraries(tmp_path, index, reads, MappingSettings()), index.catalogue, range(6))
+    cohort = MappedCohort(
+        match_libraries(tmp_path, index, reads, MappingSettings()), index.catalogue, Assignment(range(6))
+    )
     whole, thinned = pool_libraries(cohort), pool_libraries(cohort, max_entries=3000)
     assert whole.rate == 1
     assert len(thinned.reads) + len(thinned.reads.places.owner) <= 3000

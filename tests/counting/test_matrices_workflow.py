@@ -1,15 +1,24 @@
+import json
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import numpy as np
 import pysam
 import pytest
 
-from benchmarks.mapping_truth import random_bases, read_rows, write_reference
-from exmark.assays.small_rna.mapping.genome import index_genome
+from benchmarks.mapping_truth import count_cohort, random_bases, read_rows, write_reference
+from exmark.assays.small_rna.counting.definition import as_trained
+from exmark.assays.small_rna.mapping.genome import Genome, index_genome
+from exmark.assays.small_rna.mapping.genome_store import AlignmentStore
+from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.assays.small_rna.reference.fasta import read_fasta
+from exmark.assays.small_rna.reference.index_build import build_index
+from exmark.assays.small_rna.settings import MappingSettings
+from exmark.errors import UserError
 
 ADAPTER = "TGGAATTCTCGGGTGCCAAGG"
 COUNT = ("--until", "count_features")
@@ -56,7 +65,7 @@ def test_real_mirna_counts_agree_with_cutadapt_and_bowtie(data, require, run_wor
         ours = Counter({row["feature"]: int(row[sample]) for row in matrix if "|" not in row["feature"]})
         assert ours.total() == pytest.approx(len(fits), rel=0.01)
         differing = {name for name in ours | most if not least[name] - 5 <= ours[name] <= most[name] + 5}
-        # miR-1246 is a piece of U2 snRNA, and the order test gives its reads back.
+        # miR-1246 is a piece of U2 snRNA, which gets its reads.
         assert differing <= {"hsa-miR-1246"}
 
 
@@ -128,3 +137,34 @@ def test_a_new_sample_or_order_does_not_match_the_old_samples_again(with_genome,
     plan = run_workflow(folder, config, *COUNT, "--dry-run").stdout
     jobs = dict(re.findall(r"^(\w+) +(\d+)$", plan, re.MULTILINE))
     assert [jobs.get(rule) for rule in ("match_reads", "match_genome", "index_reference")] == ["1", "1", None]
+
+
+def test_no_sequence_is_aligned_to_the_genome_twice(with_genome, tmp_path):
+    work = with_genome[0] / "results/work"
+    inserts, hits = (sorted((work / kind).glob("*.npz")) for kind in ("reads", "hits"))
+    genome = Genome.load([work / "genome_index.json"])
+    assert AlignmentStore(tmp_path, genome, MappingSettings(), 1).add(inserts, hits) == 5
+    assert AlignmentStore(tmp_path, genome, MappingSettings(), 1).add(inserts, hits) == 0
+    assert AlignmentStore(tmp_path, genome, MappingSettings(mismatches=0), 1).add(inserts[:1], hits[:1]) == 5
+
+
+def test_a_model_of_the_first_release_counts_and_scores_as_it_did(run_workflow, tmp_path):
+    """The libraries hold UMI errors, cut-off UMIs, a snoRNA in a host, and an exact hit in a later class."""
+    saved = shutil.copytree(Path(__file__).with_name("version_1"), tmp_path / "saved")
+    config = {"samples": saved / "samples.tsv", "reference": saved / "reference"}
+    run_workflow(tmp_path, config | {"predict": {"model": saved / "model.json"}})
+    for name in ("combined.tsv", "full_length.tsv"):
+        assert read_rows(tmp_path / "results/matrices" / name) == read_rows(saved / name)
+    scores = (read_rows(folder / "scores.tsv") for folder in (tmp_path / "results/prediction", saved))
+    for now, then in zip(*scores, strict=True):
+        assert (float(now["score"]), now["call"]) == (pytest.approx(float(then["score"]), abs=1e-9), then["call"])
+
+
+def test_a_model_brings_its_read_settings_but_not_its_kit(tmp_path):
+    index = build_index(write_reference(tmp_path, {"miRNA": {"miR-1": ADAPTER}}))
+    path = count_cohort(tmp_path, index, {"S": {ADAPTER: 5}})["definition"]
+    configured = ReadsSettings(kit="qiaseq", min_length=30, deduplicate=False).model_dump()
+    assert ReadsSettings(**as_trained("reads", configured, [path])) == ReadsSettings(kit="qiaseq")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"reads": {"min_length": "long"}}))
+    with pytest.raises(UserError, match="damaged"):
+        as_trained("reads", configured, [path])

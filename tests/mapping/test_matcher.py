@@ -95,7 +95,7 @@ def test_hits_equal_bowties(real, mismatches):
 def test_the_look_up_equals_mapping_class_after_class(real, seed, tmp_path):
     folder, classes, reads = real
     index = build_index(write_reference(tmp_path, {name: dict(enumerate(classes[name])) for name in CLASSES}))
-    hits = match_library(index, Inserts.from_counts(dict.fromkeys(reads, 1)), MappingSettings())
+    hits = match_library(index, Inserts.from_counts(dict.fromkeys(reads, 1)), MappingSettings(max_chance=1))
     order = np.random.default_rng(seed).permutation(len(CLASSES)).tolist()
 
     expected, left = set(), list(range(len(reads)))

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.mapping_accuracy import MIXTURES, misassigned
+from benchmarks.mapping_accuracy import MIXTURES, chance_rows, misassigned
 from benchmarks.mapping_truth import count_cohort, random_bases, read_rows, reads_of_known_class, write_reference
 from exmark.assays.small_rna.mapping.hits import Evidence, first_classes
 from exmark.assays.small_rna.mapping.order import Pins, best_order, evaluate_orders
@@ -21,7 +21,7 @@ def random_evidence(seed):
     rng = np.random.default_rng(seed)
     patterns = np.unique(rng.integers(0, 2 ** len(CLASSES), 40))
     origins = rng.integers(1, 100, (len(patterns), len(CLASSES))) * (patterns[:, None] >> np.arange(len(CLASSES)) & 1)
-    return Evidence(patterns, origins.sum(axis=1), origins.astype(float))
+    return Evidence(patterns, origins.sum(axis=1), origins.astype(float), np.ones(1))
 
 
 @settings(max_examples=30)
@@ -78,7 +78,20 @@ def test_a_shared_sequence_goes_where_its_neighbours_are(tmp_path, origin):
     assert fates[0][origin] == "1000"
 
 
-def test_the_chosen_order_halves_the_errors_of_the_published_ones(data):
-    index = build_index(class_files(data / "reference"))
-    errors = misassigned(index, reads_of_known_class(index, MIXTURES["plasma"], 50_000, np.random.default_rng(11)))
-    assert errors["best"] <= min(errors["exSEEK"], errors["exceRpt"]) / 2
+@pytest.fixture(scope="module")
+def real_index(data):
+    return build_index(class_files(data / "reference"))
+
+
+@pytest.mark.parametrize("mixture", ["plasma", "degraded"])
+def test_the_default_makes_a_third_of_the_errors_of_the_published_orders(real_index, mixture):
+    reads = reads_of_known_class(real_index, MIXTURES[mixture], 50_000, np.random.default_rng(11))
+    errors = misassigned(real_index, reads)
+    assert errors["auto"] <= min(errors["exSEEK"], errors["exceRpt"]) / 3
+
+
+def test_few_random_reads_get_a_name_and_their_number_is_foreseen(real_index):
+    rows = {length: shares for length, *shares in chance_rows(real_index, 20_000, 0)}
+    assert rows[16][0] > 15
+    for _, named, expected in rows.values():
+        assert named - 0.1 < expected <= 0.5

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks.kit_reads import READS, A, B, as_read, random_bases, write_fastq
-from exmark.assays.small_rna.reads import library
+from benchmarks.umi_accuracy import counting_errors, write_library
+from exmark.assays.small_rna.reads import library, molecules
 from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.errors import UserError
@@ -40,7 +41,7 @@ def test_lanes_of_different_layouts_are_each_trimmed_by_their_own(world, trim, t
 
 @pytest.mark.parametrize("kit", [kit for kit, read in READS.items() if "u" in read])
 def test_copies_of_a_molecule_count_once_even_across_lanes(world, trim, tmp_path, rng, kit, monkeypatch):
-    monkeypatch.setattr(library, "PENDING_MOLECULES", 100)
+    monkeypatch.setattr(molecules, "PENDING_PAIRS", 100)
     inserts = [insert for insert in world.mirnas(800, rng) if not insert.endswith("A")]
     reads = [read for insert in inserts for read in [as_read(insert, kit, rng)] * rng.randint(1, 6)]
     counts, account = trim(*(write_fastq(tmp_path / f"lane{n}.fq", reads[n::2]) for n in (0, 1)))
@@ -55,9 +56,56 @@ def test_the_umi_is_read_before_quality_trimming_and_past_an_indel(trim, tmp_pat
     qualities = ["F" * 35 + "#" * 28, "F" * 35 + "#" * 28, *["F" * 63] * 3]
     path = tmp_path / "reads.fastq"
     path.write_text("".join(f"@r\n{read}\n+\n{quality}\n" for read, quality in zip(reads, qualities, strict=True)))
-    counts, account = trim(path, kit="qiaseq")
+    counts, account = trim(path, kit="qiaseq", correct_umis=False)
     assert counts == {INSERT: 2}
     assert (account.discarded["umi_duplicate"], account.discarded["no_umi"]) == (1, 2)
+    assert trim(path, kit="qiaseq")[0] == {INSERT: 3, INSERT * 2: 1}
+
+
+@pytest.mark.parametrize("case", [(12, 6, 0.002, 0.25), (10, 4, 0.002, 0.3), (8, 3, 0.002, 0.25)])
+def test_molecules_are_counted_to_3_percent_despite_errors_and_shared_umis(tmp_path, case):
+    levels = {10: 100, 1000: 3, 30_000: 1}
+    mirnas = write_library(tmp_path / "reads", levels, case)
+    assert counting_errors(tmp_path / "reads", mirnas, levels, case[0]) == pytest.approx([0, 0, 0], abs=3)
+
+
+def test_a_relative_of_an_abundant_mirna_and_a_saturated_one_keep_their_molecules(trim, tmp_path, rng):
+    made = {INSERT: 2000, INSERT[:-1] + "A": 1500, INSERT[::-1]: 20_000}
+    reads = [insert + LINKER + random_bases(rng, 6) for insert, count in made.items() for _ in range(count)] * 2
+    kits = {"short": {"adapter": LINKER, "after_adapter": "6U"}}
+    counts, _ = trim(write_fastq(tmp_path / "reads.fastq", reads), kit="short", kits=kits)
+    assert counts == pytest.approx(made, rel=0.05)
+
+
+@pytest.mark.parametrize("cycles", [53, 55, 75])
+def test_an_insert_that_leaves_no_room_for_its_umi_is_counted_like_the_rest(world, trim, tmp_path, rng, cycles):
+    long = random_bases(rng, 32)
+    inserts = [*world.mirnas(1000, rng), *[long] * 400]
+    reads = [as_read(insert, "qiaseq", rng, cycles) for insert in inserts] * 3
+    counts, account = trim(write_fastq(tmp_path / "reads.fastq", reads))
+    assert counts == pytest.approx(Counter(inserts), abs=1)
+    assert any("no usable UMI" in note for note in account.notes) == (cycles < 75)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_umi"),
+    [
+        ("r{number}_{umi} 1:N:0:ACGTACGT", True),
+        ("M:1:F:1:1:{number}:3:{umi:.6}+{other} 1:N:0:1", True),
+        ("r{number}:UMI_{umi}/1", True),
+        ("M:1:F:1:1:{number}:3:ACGTACGTACGT", False),
+        ("r{number}_{umi:.6}", False),
+    ],
+)
+def test_a_umi_in_the_name_is_used_and_a_barcode_is_not(world, trim, tmp_path, rng, name, is_umi):
+    inserts = world.mirnas(300, rng)
+    tagged = [(insert + A[:25], random_bases(rng, 12), random_bases(rng, 6)) for insert in inserts] * 2
+    records = (
+        f"@{name.format(number=number, umi=umi, other=other)}\n{read}\n+\n{'F' * len(read)}\n"
+        for number, (read, umi, other) in enumerate(tagged)
+    )
+    (tmp_path / "reads.fastq").write_text("".join(records))
+    assert trim(tmp_path / "reads.fastq")[0] == Counter(inserts * (1 if is_umi else 2))
 
 
 @pytest.mark.parametrize("kit", ["", "qiaseq"])

@@ -29,11 +29,11 @@ def test_figures_warnings_and_failures(tmp_path):
 
     accounts = [account("sound", 0, [0, 0]), account("swapped", 0, [1, 9]), account("dimers", 600, [2])]
     accounts += [account("foreign", 0, [3]), account("empty", 0, [])]
-    write_library_qc(tmp_path / "qc", accounts, [{"miRNA": reads} for reads in (800, 800, 400, 0, 0)])
+    write_library_qc(tmp_path / "qc", accounts, [{"miRNA": reads} for reads in (800, 800, 400, 0, 0)], [8] * 5)
     table = read_result(tmp_path / "qc", ["warning", "failure"]).set_index("sample")
     assert table["median_length"].tolist()[:3] == [30, 30, 22]
     assert table["mapped_share"].tolist()[:4] == table["share_miRNA"].tolist()[:4] == [0.8, 0.8, 1, 0]
-    assert table.loc["sound", "warning"] == ""
+    assert table.loc["sound", ["chance_share", "warning"]].tolist() == [0.01, ""]
     assert table.loc["swapped", "warning"].startswith("lanes disagree")
     assert table.loc["dimers", "warning"] == "adapter dimers: 60% of reads, over 30%"
     assert [failure.partition(":")[0] for failure in table["failure"]] == [

@@ -107,8 +107,6 @@ def test_a_human_reference_is_built_from_downloads(server, data, annotation, tmp
     assert built["spikein"]["RC2-16"] == "CACGCACGCTCAGATA"
     assert {gene_name(header) for header in built["srpRNA"]} == {"RN7SL657P", "RN7SL574P", "RN7SL451P"}
     assert len(built["Y_RNA"]) == 3
-    genes = [gene_name(header) for header in built["mRNA"]]
-    assert genes.count("SAMD11") == 1
 
     genes, trnas = by_id(records(annotation / "hg38-tRNAs-all.fa.gz")), by_id(built["tRNA"])
     assert len(trnas) == len(genes) - 1, "the E. coli tRNA is left out"
@@ -226,13 +224,24 @@ def test_transcripts_are_classed_by_their_gene(tmp_path):
     for name, style in styles.items():
         source = write(tmp_path / f"{name}.fa", "".join(style.format(*row) + SEQUENCE * row[4] + "\n" for row in rows))
         assert build(tmp_path / name, "--transcripts", source) == {
-            "mRNA": {"ENST3 gene_name=ALB": SEQUENCE * 2},
+            "mRNA": {"ENST3 gene_name=ALB": SEQUENCE * 2, "ENST1_1-74 gene_name=ALB": (SEQUENCE * 4)[1:74]},
             "lncRNA": {"ENST4 gene_name=MALAT1": SEQUENCE},
             "Y_RNA": {"ENST7 gene_name=RNY4": SEQUENCE, "ENST11 gene_name=RNY5": SEQUENCE},
             "tRNA": {"ENST8 gene_name=MT-TF": SEQUENCE + "CCA"},
             "misc_RNA": {"ENST9 gene_name=RN7SK": SEQUENCE},
             "srpRNA": {"ENST10 gene_name=Rn7s1": SEQUENCE},
         }
+
+
+def test_every_exon_and_junction_is_covered_without_repeating_the_shared_ones(annotation, tmp_path):
+    def texts(folder, *flags):
+        built = build(folder, "--transcripts", annotation / "gencode.v28.transcripts.1.1.10M.fa.gz", *flags)
+        return [*built["mRNA"].values(), *built["lncRNA"].values()]
+
+    lean, whole = texts(tmp_path / "lean"), texts(tmp_path / "whole", "--all-isoforms")
+    windows = {text[at : at + 50] for text in lean for at in range(len(text) - 49)}
+    assert windows == {text[at : at + 50] for text in whole for at in range(len(text) - 49)}
+    assert sum(map(len, lean)) < 1.2 * len(windows) < 0.7 * sum(map(len, whole))
 
 
 def test_cca_is_not_added_twice_and_names_stay_distinct(tmp_path):

@@ -79,3 +79,12 @@ def memory(base_mb: float, per_input_mb: float = 0) -> Resource:
 
 def minutes(base: float, per_input_gb: float = 0) -> Resource:
     return _doubled_on_retry(base, per_input_gb / 1024)
+
+
+def memory_by_largest(base_mb: float, per_largest_mb: float) -> Resource:
+    """For a job that holds one of its input files at a time."""
+
+    def request(wildcards: Any, input: Any, attempt: int) -> int:
+        return memory(base_mb + per_largest_mb * max(input.size_files_mb))(wildcards, input, attempt)
+
+    return request

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from exmark.assays.small_rna.reads.account import Account
+from exmark.assays.small_rna.reads.account import MANY_MASKED, Account
 from exmark.assays.small_rna.reference.folder import MIRNA
 from exmark.cohort.tables.writing import write_table
 
@@ -19,12 +19,13 @@ MOST_LANES_COMPARED = 16
 LANES_DIFFER = 0.05
 FEW_MIRNAS, FEW_OF_MIRNA_LENGTH = 0.10, 0.25  # miRTrace's
 MANY_DIMERS = 0.3
-MANY_MASKED = 0.01
 
 
-def write_library_qc(path: Path, accounts: Sequence[Account], class_reads: Sequence[Mapping[str, int]]) -> None:
-    """`class_reads` holds each library's mapped reads by class."""
-    figures = [*map(_figures, accounts, class_reads)]
+def write_library_qc(
+    path: Path, accounts: Sequence[Account], class_reads: Sequence[Mapping[str, int]], by_chance: Sequence[float]
+) -> None:
+    """`class_reads` holds each library's mapped reads by class, and `by_chance` the chance hits expected."""
+    figures = [*map(_figures, accounts, class_reads, by_chance)]
     usually_mapped = statistics.median([row["mapped_share"] for row in figures if row["mapped_share"] > 0] or [0])
     rows = (
         [account.sample, account.kit, *row.values(), "; ".join(_warnings(row, usually_mapped)), _failure(row)]
@@ -33,7 +34,7 @@ def write_library_qc(path: Path, accounts: Sequence[Account], class_reads: Seque
     write_table(path, ["sample", "kit", *figures[0], "warning", "failure"], rows)
 
 
-def _figures(account: Account, class_reads: Mapping[str, int]) -> Figures:
+def _figures(account: Account, class_reads: Mapping[str, int], by_chance: float) -> Figures:
     sequenced, kept = account.input_reads or math.nan, account.kept_reads or math.nan
     lengths = sorted(account.lengths)
     middle = np.searchsorted(np.cumsum([account.lengths[length] for length in lengths]), kept / 2)
@@ -43,7 +44,8 @@ def _figures(account: Account, class_reads: Mapping[str, int]) -> Figures:
         "input_reads": account.input_reads,
         "kept_reads": account.kept_reads,
         "adapter_dimer_share": account.discarded.get("adapter_dimer", 0) / sequenced,
-        "masked_share": account.discarded.get("masked", 0) / sequenced,
+        # Any run has a few reads with no call, which must not pass for a confounder.
+        "masked_share": round(account.discarded.get("masked", 0) / sequenced, 2),
         "median_length": lengths[middle] if lengths else math.nan,
         "mirna_length_share": sum(account.lengths.get(length, 0) for length in MIRNA_LENGTHS) / kept,
         "lanes": len(account.lanes),
@@ -51,6 +53,7 @@ def _figures(account: Account, class_reads: Mapping[str, int]) -> Figures:
         "lane_difference": max((lane_difference(*pair) for pair in pairs), default=math.nan),
         **{f"share_{name}": reads / kept for name, reads in class_reads.items()},
         "mapped_share": sum(class_reads.values()) / kept,
+        "chance_share": by_chance / (sum(class_reads.values()) or math.nan),
     }
 
 

@@ -12,14 +12,18 @@ Share = Annotated[float, Field(ge=0, le=1)]
 CONFOUNDERS = ("masked_share",)
 
 # The settings that decide a library's hits. Changing any other does not match the libraries again.
-MATCHING_KEYS = {"mismatches", "untemplated", "max_places"}
-GENOME_KEYS = {"mismatches", "genome_min_length", "genome_max_places"}
-ORDER_KEYS = {"order", "first", "last", "shares"}
+MATCHING_KEYS = {"mismatches", "untemplated", "max_places", "max_chance"}
+GENOME_KEYS = {"mismatches", "max_chance", "genome_min_length", "genome_max_places"}
 
 
 class MappingSettings(Section):
     mismatches: int = Field(
         1, ge=0, le=3, description="Mismatches allowed in a read. More finds few true reads and many chance hits."
+    )
+    max_chance: Share = Field(
+        0.005,
+        description="The chance with which a random read may hit the reference. To stay below it, short reads are "
+        "allowed no mismatch in large classes, and the shortest no hit at all. 1 allows every hit.",
     )
     untemplated: int = Field(
         3, ge=0, le=3, description="3' bases of a miRNA read that may differ from its precursor, besides mismatches."
@@ -34,9 +38,9 @@ class MappingSettings(Section):
     )
     order: Literal["auto", "exseek", "excerpt"] | tuple[Label, ...] = Field(
         "auto",
-        description="A read goes to the first class in the order that it hits. `auto` takes the order that best fits "
-        "the reads; give `exseek`, `excerpt` or a list of classes to fix it. Classes left out of a list come after "
-        "it, except those in `first`.",
+        description="With `auto`, a read goes to the class that it fits best and that the cohort's other reads "
+        "support; the order that best fits the reads settles the rest. With `exseek`, `excerpt` or a list of classes, "
+        "it goes to the first class that it hits. Classes left out of a list come after it, except those in `first`.",
     )
     first: Labels = Field(
         ("spikein", "univec", "rRNA"), description="Classes pinned to the start of the order: spike-ins, contaminants."

@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RELEASE",
         help="to download (default: %(default)s)",
     )
-    parser.add_argument("--all-isoforms", action="store_true", help="keep every transcript, not each gene's longest")
+    parser.add_argument("--all-isoforms", action="store_true", help="keep every isoform whole, shared exons too")
 
     own = parser.add_argument_group("your own files, in place of the downloads")
     for part, content in PARTS.items():

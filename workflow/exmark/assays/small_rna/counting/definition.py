@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
-from exmark.assays.small_rna.settings import GENOME_KEYS, MATCHING_KEYS, MappingSettings
+from exmark.assays.small_rna.reads.settings import ReadsSettings
+from exmark.assays.small_rna.settings import MappingSettings
 from exmark.errors import UserError
 
-FORMAT = 1
+FORMAT = 2
 MOST_MEMBERS_NAMED = 20
 
 
@@ -29,6 +30,7 @@ class Feature(NamedTuple):
     loci: int | None = None
     members: str = ""
     fragment_type: str = ""
+    aliases: str = ""
     places: Iterable[list[int]] = ()
 
 
@@ -40,9 +42,13 @@ def member_list(names: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Definition:
+    """`levels` holds each record's expression, which decides between classes; none if the order is strict."""
+
     reference_checksum: str
     genome_checksum: str | None
     order: list[str]
+    levels: list[int]
+    reads: dict[str, Any]
     mapping: dict[str, Any]
     counting: dict[str, Any]
     peaks: dict[str, Any]
@@ -59,9 +65,14 @@ class Definition:
     @classmethod
     def load(cls, path: Path) -> Self:
         saved = json.loads(path.read_bytes())
-        if saved.get("format") != FORMAT:
-            raise UserError(f"The features are stored in format {saved.get('format')}; this exmark reads {FORMAT}.")
-        return cls(**saved)
+        try:
+            if saved["format"] not in (1, FORMAT):
+                raise UserError(f"The model's features are in format {saved['format']}; upgrade exmark to use it.")
+            definition = cls(**(_from_format_1(saved) if saved["format"] == 1 else saved))
+            ReadsSettings(**definition.reads), MappingSettings(**definition.mapping)
+        except (KeyError, TypeError, ValueError):
+            raise UserError("The model's feature_definition is damaged; use the file as exmark wrote it.") from None
+        return definition
 
     def require(self, reference_checksum: str, genome_checksum: str | None) -> None:
         if reference_checksum != self.reference_checksum:
@@ -75,9 +86,18 @@ class Definition:
             raise UserError(f"The model was trained {trained}; set mapping.genome as it was in training.")
 
 
-def matching_settings(configured: dict[str, Any], frozen: list[str]) -> MappingSettings:
-    """When features are frozen, reads are matched as they were in training, whatever the config says."""
-    if not frozen:
-        return MappingSettings(**configured)
-    trained = Definition.load(Path(frozen[0])).mapping
-    return MappingSettings(**{key: trained[key] for key in MATCHING_KEYS | GENOME_KEYS})
+def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
+    """The settings under which today's code counts as 0.1.0 did. The other read settings were not stored."""
+    columns = saved["feature_columns"]
+    return saved | {
+        "format": FORMAT,
+        "levels": [],
+        "reads": {"correct_umis": False, "umis_in_names": False, "quality_base": 33},
+        "mapping": saved["mapping"] | {"max_chance": 1},
+        "feature_columns": columns | {"aliases": [""] * len(columns["name"])},
+    }
+
+
+def as_trained(section: Literal["reads", "mapping"], configured: dict[str, Any], frozen: list[str]) -> dict[str, Any]:
+    """A locked model's settings overrule the config's. `frozen` lists the definition's file, if there is one."""
+    return configured | getattr(Definition.load(Path(frozen[0])), section) if frozen else configured

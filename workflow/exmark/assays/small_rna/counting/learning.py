@@ -4,16 +4,19 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from pathlib import Path
 
 from exmark.assays.small_rna.counting.definition import Definition, Feature
 from exmark.assays.small_rna.counting.peaks import CohortPeaks
 from exmark.assays.small_rna.counting.pool import pool_libraries
 from exmark.assays.small_rna.counting.transcripts import isomir_features, transcript_features
+from exmark.assays.small_rna.mapping.assignment import Assignment
 from exmark.assays.small_rna.mapping.genome import Genome, whole_catalogue
 from exmark.assays.small_rna.mapping.hits import Evidence
 from exmark.assays.small_rna.mapping.order_choice import OrderChoice
 from exmark.assays.small_rna.mapping.placed import Library, MappedCohort
+from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.assays.small_rna.reference.index import Index
 from exmark.assays.small_rna.settings import CountingSettings, MappingSettings, PeakSettings
 
@@ -24,17 +27,19 @@ def define_features(
     libraries: Sequence[Library],
     index: Index,
     genome: Genome | None,
+    reads: ReadsSettings,
     mapping: MappingSettings,
     counting: CountingSettings,
     peaks: PeakSettings,
     outputs: Mapping[str, Path],
     threads: int = 1,
 ) -> None:
-    evidence = Evidence.pooled([Evidence.load(library.hits) for library in sorted(libraries)])
+    evidence = reduce(Evidence.plus, (Evidence.load(library.hits) for library in sorted(libraries)))
     order = OrderChoice(evidence, index.catalogue.classes, mapping)
     order.write(outputs)
 
-    pool = pool_libraries(MappedCohort(libraries, whole_catalogue(index, genome), order.chosen))
+    assignment = Assignment.of(order.chosen, order.levels, mapping, index.catalogue.classes)
+    pool = pool_libraries(MappedCohort(libraries, whole_catalogue(index, genome), assignment))
     if pool.rate < 1:
         logger.info("Features are learnt from a random %.2g%% of the reads; all are counted.", 100 * pool.rate)
     with ThreadPoolExecutor(threads) as executor:
@@ -51,6 +56,8 @@ def define_features(
         reference_checksum=index.catalogue.checksum,
         genome_checksum=genome.checksum if genome else None,
         order=[index.catalogue.classes[number] for number in order.chosen],
+        levels=order.levels,
+        reads=reads.for_any_kit(),
         mapping=mapping.model_dump(mode="json", exclude={"genome", "index_folder", "tracks"}),
         counting=counting.model_dump(mode="json"),
         peaks=peaks.model_dump(mode="json"),

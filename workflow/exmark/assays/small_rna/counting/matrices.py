@@ -12,7 +12,9 @@ from exmark.assays.small_rna.counting.peak_calling import peaks_of_reads
 from exmark.assays.small_rna.counting.peaks import WHOLE_CLASSES
 from exmark.assays.small_rna.counting.sharing import share_reads
 from exmark.assays.small_rna.library_qc import write_library_qc
+from exmark.assays.small_rna.mapping.assignment import Assignment
 from exmark.assays.small_rna.mapping.genome import Genome, whole_catalogue
+from exmark.assays.small_rna.mapping.hits import Hits
 from exmark.assays.small_rna.mapping.order import class_numbers
 from exmark.assays.small_rna.mapping.placed import Library, MappedCohort, Placed
 from exmark.assays.small_rna.mapping.runs import totals
@@ -20,6 +22,7 @@ from exmark.assays.small_rna.reads.account import Account, write_library_table, 
 from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.folder import GENOME, MIRNA
 from exmark.assays.small_rna.reference.index import Array, Index
+from exmark.assays.small_rna.settings import MappingSettings
 from exmark.cohort.tables.writing import write_table
 from exmark.errors import UserError
 
@@ -34,7 +37,8 @@ def mapped_cohort(
 ) -> MappedCohort:
     definition.require(index.catalogue.checksum, genome.checksum if genome else None)
     order = class_numbers(definition.order, index.catalogue.classes)
-    return MappedCohort(libraries, whole_catalogue(index, genome), order)
+    assignment = Assignment.of(order, definition.levels, MappingSettings(**definition.mapping), index.catalogue.classes)
+    return MappedCohort(libraries, whole_catalogue(index, genome), assignment)
 
 
 def is_in(matrix: str, feature: Feature) -> bool:
@@ -107,7 +111,7 @@ def write_matrices(cohort: MappedCohort, features: list[Feature], outputs: Mappi
 
 
 def _write_accounts(outputs: Mapping[str, Path], cohort: MappedCohort, class_reads: list[Array]) -> None:
-    shown = [*cohort.order, *class_numbers([GENOME], cohort.catalogue.classes)]
+    shown = [*cohort.assignment.order, *class_numbers([GENOME], cohort.catalogue.classes)]
     accounts = [Account.load(library.account) for library in cohort.libraries]
     mapped = [{cohort.catalogue.classes[number]: int(reads[number]) for number in shown} for reads in class_reads]
     fates = (
@@ -116,7 +120,9 @@ def _write_accounts(outputs: Mapping[str, Path], cohort: MappedCohort, class_rea
     )
     write_table(outputs["fates"], ["sample", "input", *mapped[0], "discarded", "unmapped"], fates)
     write_library_table(outputs["libraries"], accounts)
-    write_library_qc(outputs["library_qc"], accounts, mapped)
+    write_library_qc(
+        outputs["library_qc"], accounts, mapped, [Hits.reads_by_chance(lib.hits) for lib in cohort.libraries]
+    )
     write_read_lengths(outputs["read_lengths"], accounts)
     pooled = np.sum(class_reads, axis=0)
     if pooled[:-1].sum() < LOW_MAPPED_SHARE * pooled.sum():

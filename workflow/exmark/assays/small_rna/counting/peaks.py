@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from exmark.assays.small_rna.counting.aliases import aliases_of
 from exmark.assays.small_rna.counting.definition import Feature, member_list
 from exmark.assays.small_rna.counting.labels import fragment_type, gene_of, locus_name, peak_name, short_name
 from exmark.assays.small_rna.counting.merging import merge_units
@@ -24,14 +25,13 @@ from exmark.assays.small_rna.mapping.order import class_numbers
 from exmark.assays.small_rna.mapping.placed import Placed
 from exmark.assays.small_rna.mapping.runs import Pile, distinct_pairs, totals
 from exmark.assays.small_rna.reference.folder import MIRNA, PIRNA, SPIKE_IN
-from exmark.assays.small_rna.reference.index import Array, Catalogue
+from exmark.assays.small_rna.reference.index import SMALL_RNA, Array, Catalogue
 from exmark.assays.small_rna.settings import PeakSettings
 from exmark.cohort.tables.writing import write_table
 
 WHOLE_CLASSES = (MIRNA, PIRNA, SPIKE_IN)
 DISTINCT_SHARE = 0.5  # Reads are about as long as a peak, so two peaks that share most of them are one fragment.
 COVERAGE_FLANK = 30
-SMALL_RNA = 350  # Bases; 7SL RNA has 300.
 
 
 class CohortPeaks:
@@ -62,6 +62,7 @@ class CohortPeaks:
         loci = np.column_stack([peaks.record, peaks.start - offsets, peaks.end - offsets]).tolist()
         peak_of_place = np.full(len(start), -1)
         peak_of_place[rows] = peak
+        aliases = aliases_of(self.catalogue, self.reads.sequences, owner, merged.leader[peak])
         self.features = []
         for leader, members in merged.members(np.flatnonzero(recurrent[merged.leader])).items():
             held_by = {row: int(peak_of_place[row]) for row in copies[leader]}
@@ -71,7 +72,7 @@ class CohortPeaks:
             places = [home, *(loci[member] for member in members if loci[member] != home)]
             records = sorted(self.reads.places.record[copies[leader]].tolist())
             feature = _feature(self.catalogue, places, records, merged.sequence[leader])
-            self.features.append(feature._replace(loci=int(merged.loci[leader])))
+            self.features.append(feature._replace(loci=int(merged.loci[leader]), aliases=aliases.get(leader, "")))
 
     def _home(self, leader: int, held_by: dict[int, int], loci: list[list[int]]) -> list[int]:
         """The locus that names a feature. `held_by` gives the peak, or -1, at each place of its main sequence.

@@ -1,82 +1,88 @@
-"""Which class an ambiguous read came from, judged by the unambiguous reads around each of its places."""
+"""How strongly each record is expressed in a library, which tells where its ambiguous reads came from."""
 
 import numpy as np
 
-from exmark.assays.small_rna.mapping.hits import Evidence, Places
-from exmark.assays.small_rna.mapping.matcher import NO_HIT
-from exmark.assays.small_rna.mapping.runs import run_lengths
-from exmark.assays.small_rna.reference.folder import PIRNA
-from exmark.assays.small_rna.reference.index import BLOCK, Array, Catalogue
+from exmark.assays.small_rna.mapping.assignment import TAIL_ODDS, class_support, has_several
+from exmark.assays.small_rna.mapping.hits import Evidence, Hits
+from exmark.assays.small_rna.reference.folder import MIRNA, PIRNA
+from exmark.assays.small_rna.reference.index import Array, Catalogue
+from exmark.kernels import kernel
 
-MISMATCH_ODDS = 0.01
-# Unambiguous reads decide a pile only if they exceed this share of it. Fewer may be any transcript's decay.
-PRIOR_SHARE = 0.05
-DENSITY_ROUNDS = 30
-
-
-def weigh_classes(
-    catalogue: Catalogue, counts: Array, lengths: Array, fewest: Array, places: Places
-) -> tuple[Array, Evidence]:
-    """Each sequence's row in the evidence, and the evidence. `fewest` holds mismatches by sequence and class."""
-    classes = len(catalogue.classes)
-    masks = np.zeros(len(counts), dtype=np.int32)
-    for rna_class in range(classes):
-        masks |= (fewest[:, rna_class] != NO_HIT).astype(np.int32) << rna_class
-    patterns = np.flatnonzero(np.bincount(masks))
-    pattern = np.searchsorted(patterns, masks).astype(np.int32)
-    reads = np.bincount(pattern, counts, len(patterns))
-    hit = patterns[:, None] >> np.arange(classes) & 1
-    origins = hit * (reads * (hit.sum(axis=1) == 1))[:, None]
-
-    ambiguous = masks & (masks - 1) != 0
-    rows = np.flatnonzero(ambiguous)
-    unambiguous_nearby, pile = _reads_nearby(catalogue, counts, lengths, places, ambiguous)
-    fit = np.append(MISMATCH_ODDS ** np.arange(NO_HIT), 0)[fewest[rows]]
-    blocks = catalogue.class_blocks() + 1
-    unambiguous = origins.sum(axis=0)
-    density = _class_densities(blocks, hit, reads, unambiguous, catalogue.class_number(PIRNA))
-    prior = density * (PRIOR_SHARE * pile / (hit @ density)[pattern[rows]])[:, None]
-    odds = fit * (unambiguous_nearby + (unambiguous + 1) / blocks + prior)
-    expected = odds * (counts[rows] / odds.sum(axis=1))[:, None]
-    for rna_class in range(classes):
-        origins[:, rna_class] += np.bincount(pattern[rows], expected[:, rna_class], len(patterns))
-    return pattern, Evidence(patterns, reads.astype(np.int64), origins)
+ROUNDS = 12
+USUAL_LENGTH = 25
+FEWEST_STARTS = 2
+# A record with no read of its own is taken to have this share of its class's mean.
+SILENT_SHARE = 0.1
+PIRNA_SPREAD = 30  # Times the class's mean.
 
 
-def _class_densities(blocks: Array, hit: Array, reads: Array, unambiguous: Array, pirna: int) -> Array:
-    """Each class's reads per block of its sequence, with ambiguous reads shared by expectation-maximisation.
+def _record_rates(catalogue: Catalogue, hits: Hits) -> Array:
+    """Each record's reads per start, with ambiguous reads shared by expectation-maximisation."""
+    record_class, records = catalogue.record_class, len(catalogue.starts)
+    places = hits.places.where(np.flatnonzero(hits.closest[hits.places.owner] >> record_class[hits.places.record] & 1))
+    owner, record, offset = places
+    reads, contested = hits.counts[owner], has_several(hits.closest)
+    starts = np.maximum(catalogue.lengths - USUAL_LENGTH, FEWEST_STARTS)
 
-    This decides for an RNA that lies wholly inside a host transcript, and so has no unambiguous read.
+    sure_class = np.bitwise_count(hits.closest - 1)[(hits.closest > 0) & ~contested]
+    sure_reads = np.bincount(sure_class, hits.counts[(hits.closest > 0) & ~contested], len(catalogue.classes))
+    mean = ((sure_reads + 1) / np.bincount(record_class, starts, len(catalogue.classes)).clip(1))[record_class]
+    is_pirna = record_class == catalogue.class_number(PIRNA)
+    floor = mean * np.where(is_pirna, 1, SILENT_SHARE)
+    # A piRNA database is a list of sequenced reads, many of them fragments of other RNAs. So a piRNA gains nothing
+    # from a small RNA that is seen to be expressed, and from the rest only as much as its class makes likely.
+    own = np.bincount(record, reads * ~contested[owner], records)
+    is_fragment = np.zeros(len(contested), bool)
+    is_fragment[owner[((own > 0) & catalogue.is_small & ~is_pirna)[record]]] = True
+    reads = reads * ~(is_pirna[record] & is_fragment[owner])
+    most = np.where(is_pirna, own + PIRNA_SPREAD * mean * starts, np.inf)
+
+    starts = np.minimum(starts, _starts_in_use(catalogue, record, offset, reads))
+    odds = (TAIL_ODDS ** np.arange(4))[hits.tails[owner] * (record_class[record] == catalogue.class_number(MIRNA))]
+    rates = floor + np.minimum(np.bincount(record, reads * odds, records), most) / starts
+    for _ in range(ROUNDS):
+        won = np.zeros(records)
+        _share(owner, record, reads, odds, rates, won)
+        rates = floor + np.minimum(won, most) / starts
+    return rates.astype(np.float32)
+
+
+def _starts_in_use(catalogue: Catalogue, record: Array, offset: Array, reads: Array) -> Array:
+    """A small RNA is cut at a few sites, where its reads outweigh the even decay of a host transcript.
+
+    Their number is one over the chance that two of its reads start at the same base.
     """
-    # A piRNA database is a list of sequenced reads, so it gains nothing from holding another RNA's fragments.
-    is_pirna = np.arange(len(blocks)) == pirna
-    hit, reads = hit[hit.any(axis=1)], reads[hit.any(axis=1)]
-    class_reads = reads @ hit
-    for _ in range(DENSITY_ROUNDS):
-        density = (np.where(is_pirna, unambiguous, class_reads) + 1) / blocks
-        class_reads = density * ((reads / (hit @ density)) @ hit)
-    return density
+    sizes = np.where(catalogue.is_small, catalogue.lengths, 0)
+    firsts, small = np.cumsum(sizes) - sizes, np.flatnonzero(sizes[record])
+    piles = np.bincount(firsts[record[small]] + offset[small].clip(0), reads[small])
+    sites = np.flatnonzero(piles)
+    site_record, piles = np.searchsorted(firsts, sites, side="right") - 1, piles[sites]
+    total, pairs = (np.bincount(site_record, weights, len(sizes)) for weights in (piles, piles * (piles - 1)))
+    return np.divide(total**2, pairs, out=np.full(len(sizes), np.inf), where=pairs > 0).clip(FEWEST_STARTS)
 
 
-def _reads_nearby(
-    catalogue: Catalogue, counts: Array, lengths: Array, places: Places, ambiguous: Array
-) -> tuple[Array, Array]:
-    """Within a block of each ambiguous sequence's places: the unambiguous reads by class, and all the reads."""
-    classes, rows = len(catalogue.classes), np.count_nonzero(ambiguous)
-    # One spare block for each record keeps the neighbours of a block within its own record.
-    middle = catalogue.starts[places.record] + places.offset + lengths[places.owner] // 2
-    block = middle // BLOCK + places.record + 1
-    sizes = run_lengths(places.owner)
-    weights = counts[places.owner] / np.repeat(sizes, sizes)
-    is_ambiguous = ambiguous[places.owner]
-    asked, (owner, record, _) = block[is_ambiguous], places.where(is_ambiguous)
-    row = (np.cumsum(ambiguous) - 1)[owner]
+@kernel
+def _share(owner: Array, record: Array, reads: Array, odds: Array, rates: Array, won: Array) -> None:
+    first = 0
+    while first < len(owner):
+        end, total = first, 0.0
+        while end < len(owner) and owner[end] == owner[first]:
+            total += odds[end] * rates[record[end]]
+            end += 1
+        for place in range(first, end):
+            won[record[place]] += reads[place] * odds[place] * rates[record[place]] / total
+        first = end
 
-    def around(weights: Array) -> Array:
-        pile = np.bincount(block, weights, block.max(initial=0) + 2)
-        return pile[asked - 1] + pile[asked] + pile[asked + 1]
 
-    by_class = np.bincount(
-        row * classes + catalogue.record_class[record], around(weights * ~is_ambiguous), rows * classes
-    )
-    return by_class.reshape(-1, classes), np.bincount(row, around(weights), rows)
+def weigh_classes(catalogue: Catalogue, hits: Hits) -> Evidence:
+    classes, rates = len(catalogue.classes), _record_rates(catalogue, hits)
+    patterns = np.flatnonzero(np.bincount(hits.patterns))
+    pattern = np.searchsorted(patterns, hits.patterns)
+    sure = np.flatnonzero((hits.closest > 0) & ~has_several(hits.closest))
+    cells = pattern[sure] * classes + np.bitwise_count(hits.closest[sure] - 1)
+    origins = np.bincount(cells, hits.counts[sure], len(patterns) * classes).reshape(-1, classes).astype(float)
+    rows, support = class_support(catalogue, hits, rates)
+    reads = hits.counts[rows] / support.sum(axis=1)
+    for rna_class in range(classes):
+        origins[:, rna_class] += np.bincount(pattern[rows], reads * support[:, rna_class], len(patterns))
+    return Evidence(patterns, np.bincount(pattern, hits.counts, len(patterns)).astype(np.int64), origins, rates)

@@ -11,11 +11,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from exmark.assays.small_rna.mapping.hits import Hits, Places
-from exmark.assays.small_rna.mapping.placed import GenomeHits
-from exmark.assays.small_rna.reads.inserts import Inserts
+from exmark.assays.small_rna.mapping.hits import Places
 from exmark.assays.small_rna.reference.fasta import read_fasta
-from exmark.assays.small_rna.reference.index import Catalogue, Index
+from exmark.assays.small_rna.reference.index import Array, Catalogue, Index
 from exmark.assays.small_rna.reference.index_cache import build_once, content_key
 from exmark.assays.small_rna.reference.names import record_name
 from exmark.assays.small_rna.settings import MappingSettings
@@ -85,31 +83,31 @@ def _build(source: Path, folder: Path, threads: int) -> None:
     (folder / "genome.fa").unlink()
 
 
-def match_genome(genome: Genome, inserts: Inserts, hits: Hits, settings: MappingSettings, threads: int) -> GenomeHits:
-    prefix, lengths = Path(genome.prefix), hits.lengths
+def align(genome: Genome, sequences: list[str], settings: MappingSettings, threads: int) -> tuple[Array, Array, Places]:
+    """Each sequence's number of best places and their mismatches, and the places of those that are no repeat."""
+    prefix = Path(genome.prefix)
     if not prefix.parent.is_dir():
         index_genome(Path(genome.source), prefix.parent.parent, threads)
-    left = np.flatnonzero((hits.patterns == 0) & (lengths >= settings.genome_min_length) & (lengths <= LONGEST_READ))
     numbers = {name: number for number, name in enumerate(genome.chromosomes)}
     found = array("i")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "reads.fa").write_text("".join(f">{row}\n{inserts.sequence(row)}\n" for row in left.tolist()))
+        (folder / "reads.txt").write_text("\n".join(sequences) + "\n")
         (folder / "hits.tsv").touch()
-        if len(left):
-            # One more than the limit shows which reads are repeats.
-            search = ["-v", settings.mismatches, "-k", settings.genome_max_places + 1, "--best", "--strata"]
-            files = ["-x", prefix, "-f", "reads.fa", "hits.tsv"]
-            _run("bowtie", *search, "--suppress", "5,6,7", "--threads", threads, *files, folder=folder)
+        # One more than the limit shows which reads are repeats.
+        search = ["-v", settings.mismatches, "-k", settings.genome_max_places + 1, "--best", "--strata"]
+        files = ["-x", prefix, "-r", "reads.txt", "hits.tsv"]
+        _run("bowtie", *search, "--suppress", "5,6,7", "--threads", threads, *files, folder=folder)
         with (folder / "hits.tsv").open(encoding="utf-8") as lines:
             for line in lines:
-                row, strand, chromosome, position, mismatches = line.split("\t")
-                found.extend((int(row), numbers[chromosome], strand == "-", int(position), mismatches.isspace()))
+                row, strand, chromosome, position, changes = line.split("\t")
+                found.extend((int(row), numbers[chromosome], strand == "-", int(position), changes.count(">")))
 
     table = np.array(found, dtype=np.int32).reshape(-1, 5)
-    owner, chromosome, minus, position, exact = table[np.lexsort(table.T[::-1])].T
+    owner, chromosome, minus, position, wrong = table[np.lexsort(table.T[::-1])].T
+    lengths = np.array([*map(len, sequences)])
     mirrored = np.array([*genome.chromosomes.values()])[chromosome] - position - lengths[owner]
     places = Places(owner, 2 * chromosome + minus, np.where(minus, mirrored, position).astype(np.int32))
-    place_counts, exact_counts = (np.bincount(rows, minlength=len(inserts)) for rows in (owner, owner[exact == 1]))
-    listed = places.where(place_counts[owner] <= settings.genome_max_places)
-    return GenomeHits(place_counts.astype(np.int32), exact_counts.astype(np.int32), listed)
+    place_counts, mismatches = np.bincount(owner, minlength=len(sequences)), np.zeros(len(sequences), np.int8)
+    mismatches[owner] = wrong
+    return place_counts.astype(np.int32), mismatches, places.where(place_counts[owner] <= settings.genome_max_places)

@@ -1,4 +1,4 @@
-"""What is kept of a library's matching. Sequential mapping in any order is a look-up in it."""
+"""What is kept of a library's matching. Mapping by any order or evidence is a look-up in it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,34 +13,37 @@ class Evidence(NamedTuple):
     """A pattern has a bit set for each class that a sequence hits.
 
     `reads[p]` have pattern `p`, and `origins[p, c]` of them are expected to come from class `c`.
+    `rates` holds each record's reads per start.
     """
 
     patterns: Array
     reads: Array
     origins: Array
+    rates: Array
 
-    @classmethod
-    def pooled(cls, parts: Sequence[Self]) -> Self:
-        patterns, reads, origins = map(np.concatenate, zip(*parts, strict=True))
-        distinct, which = np.unique(patterns, return_inverse=True)
-        pooled = cls(distinct, np.zeros(len(distinct), dtype=np.int64), np.zeros((len(distinct), origins.shape[1])))
-        np.add.at(pooled.reads, which, reads)
-        np.add.at(pooled.origins, which, origins)
-        return pooled
+    def plus(self, other: Self) -> Self:
+        patterns = np.union1d(self.patterns, other.patterns)
+        reads, origins = np.zeros(len(patterns), np.int64), np.zeros((len(patterns), self.origins.shape[1]))
+        for part in (self, other):
+            rows = np.searchsorted(patterns, part.patterns)
+            reads[rows] += part.reads
+            origins[rows] += part.origins
+        return type(self)(patterns, reads, origins, self.rates + other.rates)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """From a file of hits, without reading the hits."""
         with np.load(path) as saved:
-            return cls(*(saved[name] for name in cls._fields))
+            return cls(*(saved[f"evidence_{name}"] for name in cls._fields))
 
 
 def first_classes(patterns: Array, order: Sequence[int]) -> Array:
     """For each pattern, the first class in the order that it hits, or -1."""
-    classes = np.full(len(patterns), -1, dtype=np.int8)
+    distinct = np.flatnonzero(np.bincount(patterns))
+    first = np.full(patterns.max(initial=0) + 1, -1, dtype=np.int8)
     for rna_class in reversed(order):
-        classes[patterns >> rna_class & 1 == 1] = rna_class
-    return classes
+        first[distinct[distinct >> rna_class & 1 == 1]] = rna_class
+    return first[patterns]
 
 
 class Places(NamedTuple):
@@ -60,32 +63,37 @@ class Places(NamedTuple):
 
 
 class Hits(NamedTuple):
-    """A row per insert, with its best places in every class. `pattern` points into the evidence.
+    """A row per insert, with its best places in every class.
 
-    `loci` is the number of places in the whole reference that hold the sequence exactly.
+    `patterns` has a bit for each class that it hits, and `closest` for those that it hits with the fewest mismatches.
+    `tails` counts its untemplated bases as a miRNA, and `loci` the places in the reference that hold it exactly.
+    `by_chance` is the number of the library's reads that are expected to have hit by chance.
     """
 
     counts: Array
     lengths: Array
     digests: Array
     loci: Array
-    pattern: Array
+    patterns: Array
+    closest: Array
+    tails: Array
+    by_chance: Array
     places: Places
-    evidence: Evidence
 
-    @property
-    def patterns(self) -> Array:
-        return self.evidence.patterns[self.pattern]
-
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, evidence: Evidence) -> None:
         columns = self._asdict()
-        columns |= columns.pop("places")._asdict() | columns.pop("evidence")._asdict()
+        columns |= columns.pop("places")._asdict()
+        columns |= {f"evidence_{name}": column for name, column in evidence._asdict().items()}
         with path.open("wb") as file:
             np.savez(file, **columns)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as saved:
-            counts, lengths, digests, loci, pattern = (saved[name] for name in cls._fields[:5])
-            places = Places(*(saved[name] for name in Places._fields))
-        return cls(counts, lengths, digests, loci, pattern, places, Evidence.load(path))
+            columns = {name: saved[name] for name in cls._fields[:-1]}
+            return cls(**columns, places=Places(*(saved[name] for name in Places._fields)))
+
+    @staticmethod
+    def reads_by_chance(path: Path) -> float:
+        with np.load(path) as saved:
+            return float(saved["by_chance"])

@@ -53,7 +53,7 @@ def match_reads(
     tallies = np.empty(len(class_ends), dtype=np.int64)
     # numba compiles again for arrays that differ only in being writable.
     reference: list[Any] = [*map(_read_only, table[:4]), table.seed_length, _own(class_ends), _own(most_hits)]
-    query: list[Any] = [best_only, *reads, _own(starts), _own(lengths), mismatches, variants, bounds]
+    query: list[Any] = [best_only, *map(_read_only, reads), _own(starts), _own(lengths), mismatches, variants, bounds]
     hits = np.empty((2**18 + most_hits.sum(), 2), dtype=np.int64)
     room: list[Any] = [seeds, windows, held, tallies, hits, fewest, exact]
     found: list[tuple[Array, Array, Array]] = []

@@ -15,12 +15,13 @@ MOST_CONTEXTS = 2000
 
 
 class MatureHits(NamedTuple):
-    """Each read's best miRNAs; and, for the reads in `rows`, the mismatches with them outside the tail."""
+    """Each read's best miRNAs; and, for the reads in `rows`, the mismatches outside the tail, and its length."""
 
     read: Array
     record: Array
     rows: Array
     mismatches: Array
+    tails: Array
 
 
 def match_matures(
@@ -48,4 +49,4 @@ def match_matures(
     convincing = (wrong + wrong_in_tail <= mismatches) | (length - tail >= SHORTEST_CORE + CORE_PER_MISMATCH * wrong)
     kept = np.flatnonzero(in_place & convincing)
     kept = kept[is_highest(hits.read[kept], -tail[kept])]
-    return MatureHits(*distinct_pairs(hits.read[kept], record[kept]), hits.read[kept], wrong[kept])
+    return MatureHits(*distinct_pairs(hits.read[kept], record[kept]), hits.read[kept], wrong[kept], tail[kept])

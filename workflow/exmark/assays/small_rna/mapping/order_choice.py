@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from exmark.assays.small_rna.mapping.assignment import as_levels
 from exmark.assays.small_rna.mapping.hits import Evidence
 from exmark.assays.small_rna.mapping.order import PUBLISHED_ORDERS, Pins, best_order, complete_order, evaluate_orders
 from exmark.assays.small_rna.reference.folder import class_name
@@ -34,6 +35,8 @@ class OrderChoice:
         else:
             choice = {"auto": "best", "exseek": "exSEEK", "excerpt": "exceRpt"}[settings.order]
         self.chosen = named[choice]
+        # A fixed order is followed strictly.
+        self.levels = as_levels(evidence.rates) if choice == "best" else []
         self.named = {choice: self.chosen} | named
 
     def write(self, paths: Mapping[str, Path]) -> None:

@@ -1,4 +1,4 @@
-"""A library after sequential mapping: each sequence in one class, with its places there."""
+"""A library after mapping: each sequence in one class, with its places there."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from exmark.assays.small_rna.mapping.hits import Hits, Places, first_classes
+from exmark.assays.small_rna.mapping.assignment import Assignment
+from exmark.assays.small_rna.mapping.hits import Hits, Places
 from exmark.assays.small_rna.mapping.runs import Pile, best_of_runs, sorting_order
 from exmark.assays.small_rna.reference.folder import GENOME
 from exmark.assays.small_rna.reference.index import Array, Catalogue
@@ -41,13 +42,17 @@ class GenomeHits(NamedTuple):
 
 
 class Sequences(NamedTuple):
-    """`row` and `library` lead back to the insert. `rna_class` is -1 for an unmapped one."""
+    """`row` and `library` lead back to the insert. `rna_class` is -1 for an unmapped one.
+
+    `rival` is a small RNA of another class that the sequence fits as well, or -1.
+    """
 
     counts: Array
     lengths: Array
     digests: Array
     loci: Array
     rna_class: Array
+    rival: Array
     row: Array
     library: Array
 
@@ -76,9 +81,10 @@ class Placed:
         return np.bincount(self.places.owner, minlength=len(self)) == 0
 
     def spans(self, catalogue: Catalogue) -> tuple[Array, Array]:
-        """Each place's start and end on the catalogue's axis."""
-        starts = catalogue.starts[self.places.record] + self.places.offset
-        return starts, starts + self.sequences.lengths[self.places.owner]
+        """Each place's start and end on the catalogue's axis, without any overhang."""
+        owner, record, offset = self.places
+        first, ends = catalogue.starts[record], offset + self.sequences.lengths[owner]
+        return first + offset.clip(0), first + np.minimum(ends, catalogue.lengths[record])
 
     def start_pile(self, catalogue: Catalogue) -> Pile:
         """Every read, whole, at the start of each of its places."""
@@ -97,30 +103,26 @@ class Placed:
         return best_of_runs(self.places.owner, support, starts)
 
 
-def place(hits: Hits, catalogue: Catalogue, order: Sequence[int], genome: GenomeHits | None, number: int) -> Placed:
-    rna_class = first_classes(hits.evidence.patterns, order)[hits.pattern]
-    places = hits.places.where(
-        np.flatnonzero(catalogue.record_class[hits.places.record] == rna_class[hits.places.owner])
-    )
-    loci = hits.loci
-    if genome:
-        rna_class[genome.found > 0] = catalogue.class_number(GENOME)
-        record = genome.places.record + catalogue.first_record(GENOME)
-        places, loci = Places.joined(places, genome.places._replace(record=record)), loci + genome.exact
-    rows = np.arange(len(rna_class), dtype=np.int32)
-    columns = hits.counts, hits.lengths, hits.digests, loci, rna_class, rows, np.full_like(rows, number)
-    return Placed(Sequences(*columns), places)
-
-
 @dataclass(frozen=True, eq=False)
 class MappedCohort:
     """Reads one library at a time, so that memory never follows the cohort."""
 
     libraries: Sequence[Library]
     catalogue: Catalogue
-    order: Sequence[int]
+    assignment: Assignment
 
     def placed(self, number: int) -> Placed:
-        library = self.libraries[number]
-        genome = GenomeHits.load(library.genome_hits) if library.genome_hits else None
-        return place(Hits.load(library.hits), self.catalogue, self.order, genome, number)
+        library, catalogue = self.libraries[number], self.catalogue
+        hits = Hits.load(library.hits)
+        rna_class, loci = self.assignment.classes(catalogue, hits), hits.loci
+        rival = self.assignment.rivals(catalogue, hits, rna_class)
+        owner, record, _ = hits.places
+        places = hits.places.where(np.flatnonzero(catalogue.record_class[record] == rna_class[owner]))
+        if library.genome_hits:
+            genome = GenomeHits.load(library.genome_hits)
+            rna_class[genome.found > 0] = catalogue.class_number(GENOME)
+            record = genome.places.record + catalogue.first_record(GENOME)
+            places, loci = Places.joined(places, genome.places._replace(record=record)), loci + genome.exact
+        rows = np.arange(len(rna_class), dtype=np.int32)
+        columns = hits.counts, hits.lengths, hits.digests, loci, rna_class, rival, rows, np.full_like(rows, number)
+        return Placed(Sequences(*columns), places)

@@ -10,6 +10,8 @@ from typing import Self
 
 from exmark.cohort.tables.writing import write_json, write_table
 
+MANY_MASKED = 0.01
+
 logger = logging.getLogger(__name__)
 
 

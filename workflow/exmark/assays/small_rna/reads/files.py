@@ -30,12 +30,16 @@ def line_too_long(path: Path, line: int) -> UserError:
 
 @contextmanager
 def open_reads(path: Path) -> Iterator[BufferedReader]:
-    """The decompressed bytes, after any byte-order mark."""
+    """The decompressed bytes, after any byte-order mark. A BAM file is given as FASTQ."""
     try:
         with xopen(path, "rb", threads=0) as raw:
             stream = cast(BufferedReader, raw)
             if stream.peek(3).startswith(codecs.BOM_UTF8):
                 stream.read(3)
+            if stream.peek(4).startswith(b"BAM\1"):
+                from exmark.assays.small_rna.reads.bam import BamAsFastq  # Spares other files the import of pysam.
+
+                stream = BufferedReader(BamAsFastq(path))
             yield stream
     except EOFError as error:
         raise truncated(path) from error

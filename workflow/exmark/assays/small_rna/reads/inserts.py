@@ -32,6 +32,10 @@ class Inserts:
         for index, count in enumerate(self.counts.tolist()):
             yield self.sequence(index), count
 
+    def where(self, chosen: NDArray[np.bool_]) -> Self:
+        offsets = np.append(0, np.cumsum(self.lengths[chosen]))
+        return type(self)(self.bases[np.repeat(chosen, self.lengths)], offsets, self.counts[chosen])
+
     @classmethod
     def from_counts(cls, counts: Mapping[str, int]) -> Self:
         """Inserts in the mapping's own order."""

@@ -57,6 +57,7 @@ class Batch:
     ends: NDArray[np.int64]
     quality_starts: NDArray[np.int64] | None
     weights: NDArray[np.int64]
+    name_starts: NDArray[np.int64] | None = None
 
 
 @njit(inline="always")
@@ -160,7 +161,7 @@ def _fastq_batches(stream: BufferedReader, path: Path, style: re.Pattern[bytes] 
         if style:
             named = zip(headers.tolist(), starts.tolist(), strict=True)
             weights = np.array([_count_in(text[a:b].tobytes(), style, path) for a, b in named], np.int64)
-        yield Batch(text, starts, ends, qualities, weights)
+        yield Batch(text, starts, ends, qualities, weights, headers)
         text[PADDING : PADDING + stop - rest] = text[rest:stop]
         stop, lines_before = PADDING + stop - rest, lines_before + lines
 

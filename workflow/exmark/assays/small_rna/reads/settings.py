@@ -1,7 +1,7 @@
 """How raw reads become inserts."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -49,6 +49,10 @@ class ReadsSettings(Section):
     quality_cutoff: int = Field(
         20, ge=0, le=60, description="Trim the 3' end below this Phred quality, as cutadapt's `-q` does. 0 is off."
     )
+    quality_base: Literal["auto", 33, 64] = Field(
+        "auto",
+        description="The qualities' encoding. `auto` recognises the Phred+64 of Illumina files from before 2011.",
+    )
     poly_g: bool = Field(
         True, description="Trim ten or more final Gs, a two-colour machine's dark cycles, from reads with no adapter."
     )
@@ -60,6 +64,12 @@ class ReadsSettings(Section):
         False, description="Discard reads with no adapter, whose true 3' end is unknown. Ignored for trimmed reads."
     )
     deduplicate: bool = Field(True, description="Count reads that share both insert and UMI once.")
+    correct_umis: bool = Field(
+        True,
+        description="Allow for misread bases and for molecules that share a UMI, and keep reads whose UMI is cut off. "
+        "`false` counts distinct pairs of insert and UMI, as version 0.1.0 did, which overcounts.",
+    )
+    umis_in_names: bool = Field(True, description="Use a UMI at the end of the reads' names if the kit has none.")
 
     @model_validator(mode="after")
     def consistent(self) -> Self:
@@ -73,6 +83,10 @@ class ReadsSettings(Section):
         """The kit's layout; None means infer it. Raises ValueError for an unknown name."""
         own = {_plain(name): layout for name, layout in self.kits.items()}
         return own[_plain(self.kit)] if _plain(self.kit) in own else _preset_by_name(self.kit)
+
+    def for_any_kit(self) -> dict[str, Any]:
+        """The settings that shape the counts, as opposed to those that describe a library."""
+        return self.model_dump(mode="json", exclude={"kit", "kits", "adapter", "check_kit", "quality_base"})
 
     def for_sample(self, kit: str) -> Self:
         """Only what bears on a sample with this `kit` cell, so that a kit added for others does not trim it again."""

@@ -145,7 +145,8 @@ class Tally:
         return numbers
 
     def sorted_numbers(self) -> NDArray[np.int64]:
-        """An order that does not depend on the order of the reads."""
+        """An order that does not depend on the order of the reads. Nothing can be added afterwards."""
+        del self._slots
         return np.argsort(_sort_keys(self._bases, self._offsets[: self._size + 1]))
 
     def select(self, numbers: NDArray[np.int64], counts: NDArray[np.int64]) -> Inserts:

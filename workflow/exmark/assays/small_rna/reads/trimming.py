@@ -1,5 +1,6 @@
 """Cutting each read's insert and UMI out of a batch, and saying why a read has none."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,18 +13,22 @@ from exmark.assays.small_rna.reads.parsing import Batch, G, N
 from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.kernels import kernel
 
-FATES = ("kept", "adapter_dimer", "too_short", "low_quality", "too_long", "no_adapter", "no_umi")
-KEPT, DIMER, TOO_SHORT, LOW_QUALITY, TOO_LONG, NO_ADAPTER, NO_UMI = range(len(FATES))
-PHRED_OFFSET = 33
+FATES = ("kept", "adapter_dimer", "too_short", "low_quality", "too_long", "no_adapter", "no_umi", "masked")
+KEPT, DIMER, TOO_SHORT, LOW_QUALITY, TOO_LONG, NO_ADAPTER, NO_UMI, MASKED = range(len(FATES))
+# Phred+64 has no character below the first, and a short-read machine's Phred+33 none from the second on.
+LOWEST_PHRED_64, BEYOND_PHRED_33 = b";Y"
+QUALITIES_SEEN = 2000
+LONGEST_UMI = 16  # It fills 32 bits, and more bases tell no more molecules apart.
 MIN_POLY_G = 10
 LONGEST_DIMER_INSERT = 2
 # The points that a UMI base's position is measured from.
-READ_START, ADAPTER_START, ADAPTER_END = range(3)
+READ_START, ADAPTER_START, ADAPTER_END, NAME_END = range(4)
+_SPACE = ord(" ")
 
 
 @dataclass(frozen=True)
 class Trimmed:
-    """The kept inserts as positions in the batch's text, and the reads that met each of FATES."""
+    """The kept inserts as positions in the batch's text, and the reads that met each of FATES. -1 is no UMI."""
 
     starts: NDArray[np.int64]
     ends: NDArray[np.int64]
@@ -59,7 +64,7 @@ def _without_poly_g(text: NDArray[np.uint8], start: int, end: int) -> int:
 
 
 @njit(inline="always")
-def _read_umi(text: NDArray[np.uint8], anchors: tuple[int, int, int], end: int, places: NDArray[np.int64]) -> int:
+def _read_umi(text: NDArray[np.uint8], anchors: tuple[int, int, int, int], end: int, places: NDArray[np.int64]) -> int:
     """The UMI in 32 bits, or -1 if a base is uncalled or missing."""
     code = 0
     for index in range(len(places)):
@@ -71,17 +76,24 @@ def _read_umi(text: NDArray[np.uint8], anchors: tuple[int, int, int], end: int, 
     return (code ^ (code >> 32) * 0x9E3779B1) & 0xFFFFFFFF
 
 
+@njit(inline="always")
+def _name_end(text: NDArray[np.uint8], position: int) -> int:
+    while text[position] > _SPACE:
+        position += 1
+    return position
+
+
 @kernel
 def _cut(
     text: NDArray[np.uint8],
     reads: tuple[NDArray[np.int64], ...],
     flanks: tuple[int, int],
     lengths: tuple[int, int],
-    switches: tuple[bool, bool, bool],
+    switches: tuple[bool, bool, bool, bool, bool],
     umi_places: NDArray[np.int64],
 ) -> tuple[NDArray[np.int64], int, NDArray[np.int64], int]:
-    starts, ends, good_ends, adapter_starts, adapter_ends, weights = reads
-    has_adapter, require_adapter, poly_g = switches
+    starts, ends, good_ends, adapter_starts, adapter_ends, weights, name_starts = reads
+    has_adapter, require_adapter, require_umi, umi_in_name, poly_g = switches
     kept, size, with_adapter = np.empty((4, len(starts)), np.int64), 0, 0
     fates = np.zeros(len(FATES), np.int64)
     for read in range(len(starts)):
@@ -91,27 +103,37 @@ def _cut(
         end = adapter_start if found else good_ends[read]
         if poly_g and not found:
             end = _without_poly_g(text, start, end)
+        called_end = ends[read]
+        while not found and called_end > starts[read] and text[called_end - 1] == N:
+            called_end -= 1
         if not has_adapter:
-            # A trimmed read ends where its adapter began, whatever the quality there.
-            adapter_start = ends[read]
+            # A trimmed read ends where its adapter began, whatever the quality there. bcl2fastq pads it with N.
+            adapter_start = called_end
             end = min(end, adapter_start - flanks[1])
         else:
             end -= flanks[1]
 
         fate = KEPT
-        if end - start < lengths[0]:
+        if called_end == starts[read] < ends[read]:
+            fate = MASKED
+        elif end - start < lengths[0]:
             if found:
                 fate = DIMER if end - start <= LONGEST_DIMER_INSERT else TOO_SHORT
             else:
-                fate = TOO_SHORT if ends[read] - flanks[1] - start < lengths[0] else LOW_QUALITY
+                fate = (
+                    TOO_SHORT
+                    if (ends[read] if has_adapter else called_end) - flanks[1] - start < lengths[0]
+                    else LOW_QUALITY
+                )
         elif has_adapter and require_adapter and not found:
             fate = NO_ADAPTER
         elif end - start > lengths[1]:
             fate = TOO_LONG
         else:
-            anchors = starts[read], adapter_start, adapter_ends[read] if found else ABSENT
+            name_end = _name_end(text, name_starts[read]) if umi_in_name else ABSENT
+            anchors = starts[read], adapter_start, adapter_ends[read] if found else ABSENT, name_end
             umi = _read_umi(text, anchors, ends[read], umi_places)
-            if umi < 0:
+            if umi < 0 and require_umi:
                 fate = NO_UMI
             elif weights[read]:
                 kept[0, size], kept[1, size], kept[2, size], kept[3, size] = start, end, weights[read], umi
@@ -130,30 +152,46 @@ def _umi_places(layout: Layout) -> list[tuple[int, int]]:
 
 
 class Trimmer:
-    def __init__(self, layout: Layout, settings: ReadsSettings) -> None:
-        self._settings = settings
+    """`umi_in_name` gives the places of a UMI's bases, counted from the end of the read's name."""
+
+    def __init__(self, layout: Layout, settings: ReadsSettings, umi_in_name: Sequence[int] = ()) -> None:
+        self._settings, self._umi_in_name = settings, bool(umi_in_name)
         self._flanks = len(layout.before_insert), len(layout.after_insert)
-        self._umi_places = np.array(_umi_places(layout) if settings.deduplicate else [], np.int64).reshape(-1, 2)
+        places = _umi_places(layout) + [(NAME_END, place) for place in umi_in_name] if settings.deduplicate else []
+        self._umi_places = np.array(places[: LONGEST_UMI if settings.correct_umis else None], np.int64).reshape(-1, 2)
         self._finder = (
             AdapterFinder(layout.adapter, settings.error_rate, settings.min_overlap) if layout.adapter else None
         )
-        self.reads_umis = len(self._umi_places) > 0
+        self.umi_length = len(self._umi_places)
+        self.quality_base = None if settings.quality_base == "auto" else settings.quality_base
+
+    def _quality_base(self, batch: Batch, quality_starts: NDArray[np.int64]) -> int:
+        if self.quality_base is None:
+            firsts, lengths = quality_starts[:QUALITIES_SEEN], (batch.ends - batch.starts)[:QUALITIES_SEEN]
+            seen = batch.text[np.concatenate([firsts, firsts + lengths - 1])[np.tile(lengths > 0, 2)]]
+            if (seen < LOWEST_PHRED_64).any():
+                self.quality_base = 33
+            elif (seen >= BEYOND_PHRED_33).any():
+                self.quality_base = 64
+        return self.quality_base or 33
 
     def trim(self, batch: Batch) -> Trimmed:
         settings, good_ends = self._settings, batch.ends
         if batch.quality_starts is not None and settings.quality_cutoff:
-            bar = PHRED_OFFSET + settings.quality_cutoff
+            bar = self._quality_base(batch, batch.quality_starts) + settings.quality_cutoff
             good_ends = _quality_ends(batch.text, batch.starts, batch.ends, batch.quality_starts, bar)
         if self._finder:
             adapter_starts, adapter_ends = self._finder.find(batch.text, batch.starts, good_ends)
         else:
             adapter_starts = adapter_ends = np.full(len(good_ends), ABSENT)
+        name_starts = batch.starts if batch.name_starts is None else batch.name_starts
+        require_umi = not settings.correct_umis
         kept, size, fates, with_adapter = _cut(
             batch.text,
-            (batch.starts, batch.ends, good_ends, adapter_starts, adapter_ends, batch.weights),
+            (batch.starts, batch.ends, good_ends, adapter_starts, adapter_ends, batch.weights, name_starts),
             self._flanks,
             (settings.min_length, settings.max_length),
-            (self._finder is not None, settings.require_adapter, settings.poly_g),
+            (self._finder is not None, settings.require_adapter, require_umi, self._umi_in_name, settings.poly_g),
             self._umi_places,
         )
         starts, ends, weights, umis = kept[:, :size]

@@ -11,10 +11,11 @@ HAIRPIN = "hairpin"
 PIRNA = "piRNA"
 SPIKE_IN = "spikein"
 GENOME = "genome"
+LONG_CLASSES = ("lncRNA", "mRNA")
 # The order that stands wherever the reads give no evidence. Classes with other names follow these.
 KNOWN_CLASSES = (
     *(SPIKE_IN, "univec", "rRNA", MIRNA, "tRNA", "Y_RNA", "vault_RNA", "snoRNA", "snRNA", "srpRNA", HAIRPIN),
-    *(PIRNA, "lncRNA", "mRNA"),
+    *(PIRNA, *LONG_CLASSES),
 )
 # Columns that stand beside the classes in the mapping tables.
 RESERVED_NAMES = ("sample", "input", "discarded", "unmapped", "name", "order", "chosen", "score", GENOME)

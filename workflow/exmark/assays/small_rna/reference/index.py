@@ -2,19 +2,21 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exmark.assays.small_rna.reference.folder import GENOME
+from exmark.assays.small_rna.reference.folder import GENOME, HAIRPIN, LONG_CLASSES
 from exmark.assays.small_rna.reference.names import record_name
 
 Array = NDArray[Any]
 
-FORMAT = 1
+FORMAT = 2
 BLOCK = 32  # Bases in a 64-bit word. Each record starts a new block.
+SMALL_RNA = 350  # Bases; 7SL RNA has 300.
 NO_BASE = 4
 CODES = np.full(256, NO_BASE, dtype=np.uint8)
 CODES[list(b"ACGT")] = range(4)
@@ -107,6 +109,12 @@ class Catalogue:
     def class_blocks(self) -> Array:
         return np.bincount(self.record_class, self.lengths // BLOCK + 1, len(self.classes)).astype(np.int64)
 
+    @cached_property
+    def is_small(self) -> Array:
+        """Whether each record is a small RNA, and not a precursor or a short piece of a long RNA."""
+        is_long = np.isin(self.record_class, [*map(self.class_number, (*LONG_CLASSES, HAIRPIN, GENOME))])
+        return (self.lengths <= SMALL_RNA) & ~is_long
+
     def with_genome(self, chromosomes: dict[str, int]) -> Self:
         """Each chromosome becomes two records: its plus strand, then its minus strand read from 5' to 3'."""
         lengths = np.repeat(list(chromosomes.values()), 2)
@@ -145,12 +153,14 @@ class Index:
     """`contexts` holds each mature miRNA with the bases beside it in each of its precursors.
 
     A row of `context_matures` gives the miRNA's record and where in the context it starts.
+    `hosted` lists the small RNAs that lie inside records of other classes.
     """
 
     catalogue: Catalogue
     transcripts: SeedTable
     contexts: SeedTable
     context_matures: Array
+    hosted: Array
 
     def sequence(self, record: int) -> str:
         start = self.catalogue.starts[record]
@@ -160,9 +170,14 @@ class Index:
         self.transcripts.save(folder / "transcripts")
         self.contexts.save(folder / "contexts")
         np.save(folder / "context_matures.npy", self.context_matures)
+        np.save(folder / "hosted.npy", self.hosted)
         self.catalogue.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         tables = SeedTable.load(folder / "transcripts"), SeedTable.load(folder / "contexts")
-        return cls(Catalogue.load(folder), *tables, np.load(folder / "context_matures.npy"))
+        return cls(
+            Catalogue.load(folder),
+            *tables,
+            *(np.load(folder / f"{name}.npy") for name in ("context_matures", "hosted")),
+        )

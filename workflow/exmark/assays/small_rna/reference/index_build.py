@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from exmark.assays.small_rna.mapping.hosts import find_hosted
 from exmark.assays.small_rna.reference.fasta import Record, read_fasta
 from exmark.assays.small_rna.reference.folder import HAIRPIN, MIRNA, in_usual_order, is_trna
 from exmark.assays.small_rna.reference.index import (
@@ -58,7 +59,8 @@ def build_index(files: Mapping[str, Path]) -> Index:
     contexts = _mature_contexts(classes.get(MIRNA, []), classes.get(HAIRPIN, []))
     first_mature = catalogue.first_record(MIRNA)
     matures = np.array([(first_mature + mature, flank) for _, mature, flank in contexts], dtype=np.int64)
-    return Index(catalogue, transcripts, seed_table([context for context, _, _ in contexts]), matures.reshape(-1, 2))
+    context_table = seed_table([context for context, _, _ in contexts])
+    return Index(catalogue, transcripts, context_table, matures.reshape(-1, 2), find_hosted(catalogue, transcripts))
 
 
 def _read_class(name: str, path: Path, room: int) -> Records:

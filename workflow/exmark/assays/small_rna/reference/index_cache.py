@@ -12,6 +12,7 @@ from pathlib import Path
 from exmark.assays.small_rna.reference.index import FORMAT, Index
 from exmark.checksums import sha256
 from exmark.errors import UserError
+from exmark.source_hash import code_hash
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +57,7 @@ def build_once(folder: Path, build: Callable[[Path], None]) -> None:
 
 def _folder_name(files: Mapping[str, Path]) -> str:
     """The code that reads and lays out the records is a source too, so an upgrade never reuses an outdated index."""
-    code = {name: Path(__file__).with_name(name) for name in ("fasta.py", "index.py", "index_build.py", "trna.py")}
-    return f"index-v{FORMAT}-{content_key({**files, **code})}"
+    return f"index-v{FORMAT}-{content_key(files)}-{code_hash(Path(__file__).with_name('index_build.py'))}"
 
 
 def _build(files: Mapping[str, Path], folder: Path) -> None:

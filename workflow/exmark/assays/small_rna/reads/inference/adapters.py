@@ -9,6 +9,8 @@ from exmark.assays.small_rna.reads.kits import KITS, POLY_A
 
 # Read 2 runs into the reverse complement of Illumina's small RNA 5' adapter.
 READ_2_ADAPTER = "GATCGTCGGACTGTAGAACTC"
+# With NEXTflex v4 and QIAseq it runs into one that starts as NEBNext's does, and parts from it in this word.
+READ_2_WORD = "AAGAGCGTCG"
 KNOWN_ADAPTERS = (*dict.fromkeys(kit.adapter for kit in KITS.values() if kit.adapter), READ_2_ADAPTER)
 ASSEMBLED_LENGTH = 21
 CONTEXT = 10

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from exmark.assays.small_rna.reads.inference.preview import NO_WORD, encode, words_of
 from exmark.assays.small_rna.reference.fasta import read_fasta
-from exmark.assays.small_rna.reference.folder import HAIRPIN, MIRNA, PIRNA, is_trna
+from exmark.assays.small_rna.reference.folder import HAIRPIN, LONG_CLASSES, MIRNA, PIRNA, is_trna
 from exmark.assays.small_rna.reference.trna import mature_trnas
 
 SEED = 16
@@ -18,7 +18,7 @@ _FILTER_MASK = (1 << 22) - 1
 _CONTAMINANTS = "univec"
 _FIRST = (HAIRPIN, MIRNA)
 # The long classes are slow to read, and most piRNA records are pieces of other RNAs, with ends of their own.
-_LAST = ("lncRNA", "mRNA", PIRNA)
+_LAST = (*LONG_CLASSES, PIRNA)
 
 
 class KnownRnas:

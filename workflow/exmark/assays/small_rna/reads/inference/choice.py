@@ -8,6 +8,7 @@ from pathlib import Path
 from exmark.assays.small_rna.reads.inference.adapters import (
     ASSEMBLED_LENGTH,
     READ_2_ADAPTER,
+    READ_2_WORD,
     infer_adapter,
     looks_untrimmed,
     precedes,
@@ -100,7 +101,7 @@ class Chooser:
             return Choice(self._kit, stated, "stated")
         if not len(preview):
             return Choice("unknown", KITS["trimmed"], "assumed")
-        if checked and found == READ_2_ADAPTER and _is_beyond_doubt(preview, found):
+        if checked and _is_beyond_doubt(preview, found if found == READ_2_ADAPTER else READ_2_WORD):
             raise UserError(f"The reads of sample {self._sample!r} are read 2 of a pair; give read 1.")
         adapter = stated.adapter if stated else self._settings.adapter or found
         if checked and self._rules_out(preview, found, adapter):
@@ -135,9 +136,9 @@ class Chooser:
         )
 
     def _with_readable_umi(self, choice: Choice, preview: Preview) -> Choice:
-        """Reads too short to reach a UMI behind the adapter are counted as they are, not all discarded."""
+        """Without `correct_umis`, reads that mostly end before their UMI are counted as they are, not discarded."""
         layout = choice.layout
-        if "U" not in layout.after_adapter or not self._settings.deduplicate:
+        if "U" not in layout.after_adapter or not self._settings.deduplicate or self._settings.correct_umis:
             return choice
         positions = preview.positions(layout.adapter)
         sizes = positions - len(layout.before_insert) - len(layout.after_insert)

@@ -99,7 +99,10 @@ class Preview:
         columns = np.arange(np.clip(reads.lengths.max(initial=0), 1, MOST_COLUMNS))
         codes = encode(reads.bases.tobytes() + b"N").take(reads.offsets[:-1, None] + columns, mode="clip")
         codes[columns >= reads.lengths[:, None]] = UNKNOWN
-        return cls(codes, reads.lengths, reads.counts)
+        # bcl2fastq pads a trimmed read with N, and masks a short one wholly.
+        called = np.where(codes != UNKNOWN, columns + 1, 0).max(axis=1)
+        lengths = np.where(reads.lengths > MOST_COLUMNS, reads.lengths, called)
+        return cls(codes, lengths, reads.counts).subset(lengths > 0)
 
     @classmethod
     def pooled(cls, previews: Sequence[Self]) -> Self:

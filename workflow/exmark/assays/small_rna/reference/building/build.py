@@ -108,7 +108,7 @@ def build_reference(
             "exmark": __version__,
             "built": datetime.now(UTC).date().isoformat(),
             "species": species,
-            "isoforms": "all" if all_isoforms else "longest",
+            "isoforms": "all" if all_isoforms else "exons",
             "sources": [
                 {"part": part, "version": source.version, "location": shown(source.location), "sha256": sha256(path)}
                 for source, (part, path) in zip(sources, files, strict=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from exmark.assays.small_rna.reference.building.isoforms import covering_pieces
 from exmark.assays.small_rna.reference.fasta import Record, read_fasta
 from exmark.assays.small_rna.reference.folder import HAIRPIN
 from exmark.assays.small_rna.reference.names import gene_name, record_name
@@ -92,24 +93,20 @@ def read_transcripts(path: Path) -> Iterator[Transcript]:
 def sort_into_classes(
     transcripts: Iterable[Transcript], all_isoforms: bool, left_out: Counter[str]
 ) -> dict[str, list[Record]]:
-    """A gene is represented by its longest transcript of the type that gave it its class, or by all of them."""
+    """A gene has its longest transcript of the type that gave it its class, and what the others add; or all of them."""
     genes: dict[str, list[Transcript]] = defaultdict(list)
-
-    def best(isoforms: list[Transcript]) -> Transcript:
-        return min(isoforms, key=lambda isoform: (isoform.rank, -len(isoform.sequence), isoform.name))
-
     for transcript in transcripts:
         if transcript.gene in _RNY5 or transcript.gene_id.partition(".")[0] in _RNY5:
             transcript = replace(transcript, gene="RNY5", biotype="Y_RNA")
-        isoforms = genes[transcript.gene_id]
-        isoforms.append(transcript)
-        if len(isoforms) > 1 and not all_isoforms:
-            isoforms[:] = [best(isoforms)]
-            left_out["other isoforms"] += 1
+        genes[transcript.gene_id].append(transcript)
     classes: dict[str, list[Record]] = defaultdict(list)
     for isoforms in genes.values():
-        classes[best(isoforms).rna_class] += [
-            (f"{isoform.name} gene_name={'_'.join(isoform.gene.split())}", isoform.sequence) for isoform in isoforms
-        ]
-    left_out["pseudogenes"] += len(classes.pop(LEFT_OUT, []))
+        ranked = sorted(isoforms, key=lambda isoform: (isoform.rank, -len(isoform.sequence), isoform.name))
+        if ranked[0].rna_class == LEFT_OUT:
+            left_out["pseudogenes"] += 1
+            continue
+        records = [(isoform.name, isoform.sequence) for isoform in (isoforms if all_isoforms else ranked)]
+        gene = "_".join(ranked[0].gene.split())
+        kept = records if all_isoforms else covering_pieces(records)
+        classes[ranked[0].rna_class] += [(f"{name} gene_name={gene}", sequence) for name, sequence in kept]
     return dict(classes)
