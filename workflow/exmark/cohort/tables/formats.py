@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from exmark.cohort.tables.names import ABOUT_FEATURES, heading_key, listed, match_ids, without_file_parts
-from exmark.cohort.tables.numbers import decimal_mark, looks_numeric
+from exmark.cohort.tables.numbers import NO_CT, decimal_mark, looks_numeric
 from exmark.cohort.tables.rows import MAX_CELLS, Grid, Row, cell_at, grid_of, open_grids, past_limit, reading
 from exmark.cohort.tables.table import Table, Wanted, parse_cell, table_of_frame, table_of_grid
 from exmark.errors import UserError
@@ -129,7 +129,7 @@ def _wells(grid: Grid, wanted: Wanted) -> Table | None:
     wells["ct"] = wells["cell"].map(lambda cell: parse_cell(cell, decimal)).astype(float).mask(omitted)
     for line, cell in wells.loc[np.isinf(wells["ct"]), ["line", "cell"]].to_numpy()[:1]:
         raise UserError(f"{grid.place(line)}: '{cell[:50]}' is not a Ct value; correct it, or leave the cell empty.")
-    wells["ct"] = wells["ct"].where((wells["ct"] > 0) & (wells["ct"] != 999))  # how some instruments write no signal
+    wells["ct"] = wells["ct"].where((wells["ct"] > 0) & (wells["ct"] != NO_CT))  # how some instruments write no signal
     if wells["sample"].nunique() * wells["target"].nunique() > MAX_CELLS:
         raise past_limit(grid, f"{MAX_CELLS:,} cells")
     means = wells.groupby(["target", "sample"])["ct"].mean().unstack().rename_axis("feature")

@@ -12,7 +12,7 @@ import pandas as pd
 from exmark.cohort.tables.axes import Axes, find_axes, keep_features, keep_samples
 from exmark.cohort.tables.formats import read_tables
 from exmark.cohort.tables.names import heading_key, listed
-from exmark.cohort.tables.numbers import NO_SIGNAL, looks_numeric
+from exmark.cohort.tables.numbers import NO_CT, NO_SIGNAL, looks_numeric
 from exmark.cohort.tables.rows import cell_at, open_grids
 from exmark.cohort.tables.settings import CountsFormat, Values
 from exmark.cohort.tables.sheet_header import HEADINGS
@@ -116,7 +116,7 @@ def _checked(axes: Axes, wanted: Wanted) -> Matrix:
     if not axes.features or not samples:
         raise UserError(f"{source} has no counts, only totals and descriptions; check that it is the matrix.")
     if wanted.values == "ct":
-        axes.numbers[axes.numbers == 999] = np.nan  # how Fluidigm writes no signal
+        axes.numbers[axes.numbers == NO_CT] = np.nan
     _merge_repeats(axes, wanted, columns)
     rows = list(axes.features)
     numbers = _packed(axes.numbers, rows, columns)
@@ -164,13 +164,13 @@ def _packed(numbers: Numbers, rows: list[int], columns: list[int]) -> Numbers:
 def _look_like_logs(values: Numbers) -> bool:
     """True of Ct values too."""
     some = values[:: max(1, values.size // 10**5)]
-    some = some[np.isfinite(some) & (some != 999)]
-    largest = np.max(values, where=np.isfinite(values) & (values != 999), initial=0)
-    if not some.size or largest >= (LARGEST_CT if np.median(some) > 15 else LARGEST_LOG):
-        return False
+    some = some[np.isfinite(some) & (some != NO_CT)]
     # Reads shared between a few places leave twelfths; logarithms do not.
     odd = np.abs(some * 12 - np.round(some * 12)) > 0.01
-    return bool(odd.sum() > max(3, 0.4 * np.count_nonzero(some)))
+    if odd.sum() <= max(3, 0.4 * np.count_nonzero(some)):
+        return False
+    largest = np.max(values, where=np.isfinite(values) & (values != NO_CT), initial=0)
+    return bool(largest < (LARGEST_CT if np.median(some) > 15 else LARGEST_LOG))
 
 
 def _check_values(axes: Axes, wanted: Wanted, numbers: Numbers, samples: dict[str, int]) -> None:

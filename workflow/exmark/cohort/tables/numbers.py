@@ -9,6 +9,7 @@ from exmark.errors import UserError
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."})
 NO_SIGNAL = frozenset({"undetermined", "undet", "undet.", "undetected", "nd", "n.d.", "no ct", "no cq", "noct"})
+NO_CT = 999  # how Fluidigm writes no signal
 GAPS = " '\u2019\u00a0\u2009\u202f"
 
 NUMBER_LIKE = re.compile(rf"[-+\u2212]?(\d[\d.,{GAPS}]*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)

@@ -116,11 +116,11 @@ def reading(path: Path) -> Iterator[None]:
     """Blame the file for whatever a library raises: each has errors of its own."""
     try:
         yield
-    except UserError:
+    except (UserError, KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError):
         raise
     except PermissionError:
         raise UserError(f"{path} may not be read; check its permissions.") from None
-    except Exception as error:
+    except BaseException as error:  # calamine's panic is no Exception
         raise UserError(f"{path} is damaged or cut short ({error}); save or copy it again.") from None
 
 
