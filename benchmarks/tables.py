@@ -15,7 +15,10 @@ LOAD = "import sys; from exmark.cohort.tables.matrix import read_matrix; read_ma
 
 def costs(folder: Path, features: int, samples: int) -> Iterator[list[object]]:
     rng = np.random.default_rng(0)
-    counts = rng.poisson(rng.lognormal(2, 2, (features, 1)), (features, samples)).astype(np.int32)
+    # Row by row, since a child process's peak memory starts from its parent's.
+    counts = np.empty((features, samples), np.int32)
+    for row in counts:
+        row[:] = rng.poisson(rng.lognormal(2, 2), samples)
     ids, genes = [f"s{number}" for number in range(samples)], [f"g{number}" for number in range(features)]
     layouts = {
         "whole numbers": (ids, genes, counts),

@@ -1,11 +1,12 @@
 # The counts that every later stage reads: the user's matrix, or the one that counting made.
 
 from exmark.cohort.checks import takes_normalized
+from exmark.cohort.tables.files import matrix_files
 
 if CONFIG.counts:
     COHORT_FILES = {"counts": CONFIG.counts}
     COHORT_SETTINGS = {
-        "files": [CONFIG.counts],
+        "files": matrix_files(CONFIG.counts),
         "samples": SHEET.names,
         # `group` is never a feature, so filling it in need not load the matrix again.
         "sample_columns": {name: cells for name, cells in SHEET.cells.items() if name != "group"},

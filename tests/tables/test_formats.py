@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from exmark.cohort.tables.files import matrix_files
 from exmark.cohort.tables.matrix import read_matrix
 from exmark.cohort.tables.settings import CountsFormat
 from exmark.errors import UserError
@@ -63,6 +64,7 @@ def test_a_folder_with_a_file_for_each_sample(tmp_path, name, text):
         (tmp_path / name.format(sample)).parent.mkdir(exist_ok=True)
         (tmp_path / name.format(sample)).write_text(text.format(**counts))
     assert read(tmp_path) == read(tmp_path, None) == EXPECTED
+    assert matrix_files(tmp_path) == [tmp_path / name.format(sample) for sample in EXPECTED]
     with pytest.raises(UserError, match="lacks 1"):
         read(tmp_path, ["P1", "P3"])
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from exmark.cohort.tables.files import matrix_files
 from exmark.cohort.tables.sheet import Sheet
 from exmark.config.schema import Config
 from exmark.runner.output_folder import OutputFolder
@@ -20,7 +21,8 @@ def _paths_in(value: object) -> Iterator[Path]:
 
 def input_files(config: Config) -> list[Path]:
     """Every existing file that the config names."""
-    return [path for path in _paths_in(config.model_dump()) if path.is_file()]
+    named = [*_paths_in(config.model_dump()), *(matrix_files(config.counts) if config.counts else ())]
+    return [path for path in dict.fromkeys(named) if path.is_file()]
 
 
 def problems(config: Config, sheet: Sheet) -> Iterator[str]:

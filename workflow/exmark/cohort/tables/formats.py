@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from exmark.cohort.tables.files import count_files
 from exmark.cohort.tables.names import ABOUT_FEATURES, heading_key, listed, match_ids, without_file_parts
 from exmark.cohort.tables.numbers import NO_CT, decimal_mark, looks_numeric
 from exmark.cohort.tables.rows import MAX_CELLS, Grid, Row, cell_at, grid_of, open_grids, past_limit, reading
@@ -17,7 +18,6 @@ from exmark.cohort.tables.table import Table, Wanted, parse_cell, table_of_frame
 from exmark.errors import UserError
 
 EXCERPT_COUNT = "multimapAdjustedReadCount"
-COUNT_FILE = re.compile(r"[^.~].*[._](txt|tsv|tab|csv|counts?|htseq)(\.gz)?", re.IGNORECASE)
 STRANDS = ["unstranded", "forward", "reverse"]
 STRANDED_SHARE = 0.8
 WELL_HEADINGS = {
@@ -142,8 +142,7 @@ def _wells(grid: Grid, wanted: Wanted) -> Table | None:
 
 def _folder(folder: Path, wanted: Wanted) -> Table:
     """A file for each sample, as HTSeq, STAR and featureCounts write them."""
-    files = sorted(path for path in (*folder.glob("*"), *folder.glob("*/*")) if COUNT_FILE.fullmatch(path.name))
-    files = [path for path in files if "ReadsPerGene" in path.name] or files
+    files = count_files(folder)
     names = [without_file_parts(path.name) for path in files]
     if len(set(names)) < len(names) or not all(names):
         names = [path.parent.name if path.parent != folder else path.name for path in files]

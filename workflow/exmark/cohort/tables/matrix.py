@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from exmark.cohort.tables.axes import Axes, find_axes, keep_features, keep_samples
+from exmark.cohort.tables.files import OWN_FEATURES
 from exmark.cohort.tables.formats import read_tables
 from exmark.cohort.tables.names import heading_key, listed
 from exmark.cohort.tables.numbers import NO_CT, NO_SIGNAL, looks_numeric
@@ -61,7 +62,7 @@ def read_matrix(
     """
     wanted = Wanted(samples, values, format, features, sample_columns)
     matrix = _checked(_choose(path, [find_axes(table, wanted) for table in read_tables(Path(path), wanted)]), wanted)
-    return _with_own_features(matrix, Path(path).parent / "features.tsv")
+    return _with_own_features(matrix, Path(path).parent / OWN_FEATURES)
 
 
 def matrix_from_frame(
