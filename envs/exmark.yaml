@@ -1,7 +1,5 @@
-# For rules that need no outside program; libraries come from the environment that started the run. Only with `--sdm conda`.
-channels: [conda-forge, nodefaults]
+# For rules that need no outside program. Used only with `--sdm conda`.
+# It holds no Python, so their jobs run on the Python that started the run, whichever that is.
+channels: [conda-forge]
 dependencies:
-  - python=3.11
-  - pip
-  - pip:
-      - snakemake>=9.27
+  - tzdata

@@ -1,6 +1,10 @@
 import subprocess
 
+import numpy as np
 import pytest
+
+from exmark.assays.small_rna.reference.index_cache import build_once
+from exmark.errors import UserError
 
 
 @pytest.mark.parametrize(
@@ -39,6 +43,12 @@ def small_disk(tmp_path):
         pytest.skip("mounting a small disk needs root")
     yield disk
     subprocess.run(["umount", disk], check=True)
+
+
+def test_an_index_that_fills_its_disk_names_the_disk_and_leaves_nothing(small_disk):
+    with pytest.raises(UserError, match=f"no room left for the index in {small_disk}"):
+        build_once(small_disk / "index", lambda draft: np.save(draft / "seeds.npy", np.zeros(10**5)))
+    assert not list(small_disk.iterdir())
 
 
 def test_a_run_that_fills_the_disk_resumes_to_the_same_tables(

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.util import find_spec
 
 import pytest
 
@@ -15,7 +16,9 @@ from exmark.errors import UserError
 from exmark.runner import paths
 from exmark.runner.output_folder import OutputFolder, PlannedJob
 from exmark.runner.owner import cohort_of
+from exmark.runner.programs import mismatched_pythons
 from exmark.runner.record import RECORDS, Drafts, Record, writing_beside
+from exmark.runner.software import library_versions, module_of
 from exmark.simulation.counts import simulate_counts
 
 
@@ -123,6 +126,18 @@ def test_a_job_knows_which_programs_and_libraries_it_used(tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PATH": str(tmp_path)})
     assert printed.decode().strip() == str({"pyyaml": "1", "bowtie": "9.9"})
+
+
+def test_every_required_library_is_known_by_its_module():
+    assert not [name for name in library_versions().keys() - {"python"} if not find_spec(module_of(name))]
+
+
+def test_a_conda_environment_with_another_python_is_named(monkeypatch):
+    monkeypatch.setattr("platform.python_version_tuple", lambda: ("3", "99", "0"))
+    config = {"samples": "s", "counts": "c"}
+    assert not list(mismatched_pythons(parse_config(config)))
+    (problem,) = mismatched_pythons(parse_config(config | {"differential": ["edger"]}))
+    assert "R comes with Python 3.11, but exmark is installed on Python 3.99" in problem
 
 
 class TestWhoseFolder:

@@ -35,6 +35,8 @@ def checksums(folder):
 def finished(tmp_path_factory, run_workflow, quick):
     folder = tmp_path_factory.mktemp("reruns") / "a b"
     simulate_reads(folder / INPUTS, samples=10, batches=2, depth=8000, mirnas=60, effect=3)
+    with edited_sheet(folder) as sheet:
+        sheet.loc[0, "sample"] = "P1{rep2}"
     config = {"samples": f"{INPUTS}/samples.tsv", "reference": f"{INPUTS}/reference", "output": OUTPUT, **quick}
     before = checksums(folder / INPUTS)
     run_workflow(folder, config, cores=2)
@@ -71,6 +73,10 @@ def edited_sheet(folder):
 
 def test_an_unchanged_cohort_runs_nothing(cohort, planned):
     assert not planned(*cohort)
+
+
+def test_an_id_may_hold_curly_brackets(finished):
+    assert "P1{rep2}" in pd.read_csv(finished[0] / OUTPUT / "matrices/combined.tsv", sep="\t")
 
 
 def test_results_carry_config_versions_and_checksums(finished):

@@ -1,5 +1,6 @@
 """Mistakes in a user's input, as opposed to bugs."""
 
+import errno
 import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -23,6 +24,12 @@ def as_message(error: Exception) -> str:
 def exit_with(error: Exception) -> NoReturn:
     print(as_message(error), file=sys.stderr, flush=True)
     raise SystemExit(1)
+
+
+def is_full_disk(error: Exception) -> bool:
+    # NumPy gives no error number, only "5 requested and 2 written".
+    numbers = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return isinstance(error, OSError) and (error.errno in numbers or " requested and " in str(error))
 
 
 def nearest_hint(given: str, known: Iterable[str]) -> str:

@@ -1,7 +1,5 @@
 """The frame around every script: settings, logging, clear errors, and outputs that appear whole and with a record."""
 
-import errno
-import gc
 import hashlib
 import json
 import logging
@@ -18,17 +16,12 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from exmark.errors import ProgramError, UserError, as_message, exit_with
+from exmark.errors import ProgramError, UserError, as_message, exit_with, is_full_disk
+from exmark.runner.quick_exit import skip_waits_at_exit
 from exmark.runner.record import Drafts, Record, described_inputs, name_in, record_path
 from exmark.runner.software import watch_use
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _STARTED = time.perf_counter()
-
-# Only in a process that Snakemake started for one script, which imports this module first. Collecting garbage
-# while the libraries load finds none, and takes a good part of a short job.
-if hasattr(sys.modules["__main__"], "snakemake"):
-    gc.set_threshold(200_000)
 
 
 @dataclass(frozen=True)
@@ -64,7 +57,7 @@ def _usage(rule: Any) -> str:
 
 
 def _as_user_error(error: Exception, name: str) -> Exception | None:
-    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+    if is_full_disk(error):
         return UserError(f"There is no room left to write the results of {name}. Free some space and run again.")
     if isinstance(error, MemoryError):
         return UserError(f"The job {name} ran out of memory. Give it more and run again.")
@@ -104,4 +97,4 @@ def job(rule: Any) -> Iterator[Task]:
         if user_error:
             exit_with(user_error)
         raise
-    gc.freeze()  # Spares the collection at exit.
+    skip_waits_at_exit()

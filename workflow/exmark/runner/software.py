@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-MODULE_OF = {"scikit-learn": "sklearn", "pyyaml": "yaml"}
+MODULE_OF = {"beautifulsoup4": "bs4", "scikit-learn": "sklearn", "pyyaml": "yaml"}
 _LIST_R = "p <- installed.packages(); cat('R', format(getRversion()), rbind(paste0('R:', p[, 1]), p[, 'Version']))"
 
 
@@ -22,6 +22,10 @@ def library_versions() -> dict[str, str]:
     required = [line for line in metadata.requires("exmark") or [] if "extra ==" not in line]
     names = [re.split(r"[^\w-]", line)[0] for line in required]
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
+
+
+def module_of(library: str) -> str:
+    return MODULE_OF.get(library, library.replace("-", "_"))
 
 
 def _printed_by(*command: str) -> str:
@@ -58,7 +62,7 @@ def watch_use(libraries: dict[str, str], programs: Iterable[str]) -> Callable[[]
             outside += ["R", *sorted(f"R:{name}" for name in r("loadedNamespaces()"))]
         # Snakemake only schedules the job.
         modules = (sys.modules.keys() - {"snakemake"}) | {"python"}
-        imported = [name for name in libraries if MODULE_OF.get(name, name.replace("-", "_")) in modules]
+        imported = [name for name in libraries if module_of(name) in modules]
         return {name: libraries[name] for name in imported} | {name: outside_version(name) or "" for name in outside}
 
     sys.addaudithook(note_program)

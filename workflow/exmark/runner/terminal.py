@@ -3,7 +3,6 @@
 import json
 import logging
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, ClassVar
 from exmark.config.schema import Config
 from exmark.errors import MESSAGE_PREFIX
 from exmark.runner.progress import Progress
+from exmark.runner.quick_exit import skip_waits_at_exit
 from exmark.runner.supervisor import Supervisor
 
 MOST_VERDICTS = 15
@@ -83,10 +83,7 @@ class Narrator(logging.Handler):
         if self.has_succeeded:
             for line in summary(self.config):
                 (self.progress or Progress(sys.stderr)).say(line)
-            # The scheduler leaves timers behind, and Python would wait up to a second for them.
-            for thread in threading.enumerate():
-                if isinstance(thread, threading.Timer):
-                    thread.cancel()
+            skip_waits_at_exit()
         for line in dict.fromkeys(line for _, log, _ in self.unfinished.values() for line in causes(log)):
             print(line, file=sys.stderr, flush=True)
         self.has_succeeded, self.unfinished = False, {}

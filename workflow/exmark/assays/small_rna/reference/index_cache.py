@@ -11,7 +11,7 @@ from pathlib import Path
 
 from exmark.assays.small_rna.reference.index import FORMAT, Index
 from exmark.checksums import sha256
-from exmark.errors import UserError
+from exmark.errors import UserError, is_full_disk
 from exmark.source_hash import code_hash
 
 logger = logging.getLogger(__name__)
@@ -48,7 +48,10 @@ def build_once(folder: Path, build: Callable[[Path], None]) -> None:
     try:
         build(draft)
         draft.rename(folder)
-    except OSError:
+    except OSError as error:
+        if is_full_disk(error):
+            advice = "Free some space, or set mapping.index_folder to another folder."
+            raise UserError(f"There is no room left for the index in {folder.parent}. {advice}") from None
         if not folder.is_dir():
             raise
     finally:
