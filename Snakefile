@@ -17,7 +17,6 @@ if CONFIG.reference:
 
 
 include: "rules/cohort.smk"
-include: "rules/qc.smk"
 include: "rules/provenance.smk"
 
 

@@ -14,50 +14,42 @@ import pandas as pd
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+import exmark
 from benchmarks.measure import DATA, print_table
-from exmark.cohort.cohort import Cohort
-from exmark.cohort.tables.columns import covariate_column
-from exmark.cohort.tables.features import describe_feature
-from exmark.cohort.tables.matrix import read_matrix
-from exmark.cohort.tables.sheet import Sample, read_sheet
+from exmark.cohort.annotated import to_anndata
+from exmark.cohort.sources import cohort_of, read_cohort
+from exmark.cohort.tables.matrix import Matrix
+from exmark.cohort.tables.sheet import Sample, Sheet, read_sheet
+from exmark.config.cohort import prepared
 from exmark.config.schema import Config
-from exmark.evaluation.confounding import variables_of
-from exmark.evaluation.design import Design
 from exmark.evaluation.nested import Experiment, pairs_of
-from exmark.evaluation.permutation import shuffled_labels
-from exmark.evaluation.pipeline import Recipe, scores_of
-from exmark.evaluation.results import Evidence, conclude
-from exmark.evaluation.study import Study
-from exmark.qc.samples import assess_samples
+from exmark.evaluation.permutation import shuffled_rows
+from exmark.model.pipeline import preprocess, select
 from exmark.simulation.counts import simulate_counts
 from exmark.simulation.design import CASE, CONTROL, Donor
 
 FEATURES, UNSEEN = 300, 600
 
 
-def prepare(samples, counts, contrast=None, **settings):
-    """The design, experiment, cohort and config that the workflow would make of this sheet and these counts."""
-    contrasts = {"test": contrast or {"case": CASE, "control": CONTROL}}
-    config = Config(samples="", counts="", contrasts=contrasts, **settings)
-    features = pd.DataFrame([describe_feature(name, {}) for name in counts.columns], index=counts.columns)
-    cohort = Cohort(counts.astype(float), features)
-    qc = assess_samples(cohort, config.qc, {sample.name: sample.subject for sample in samples if sample.subject})
-    design = Design.of(config.contrasts["test"], samples, config.batch_covariates)
-    design = design.after_qc(qc.astype(str).fillna("").to_dict("index"))
-    experiment = Experiment(Study.of(design, cohort), Recipe(config.preprocessing, config.selection, config.seed))
-    return design, experiment, cohort, config
+CONTRAST = {"case": CASE, "control": CONTROL}
 
 
-def evaluate(samples, counts, contrast=None, **settings):
-    """A contrast's result in this process, without the fits that only add figures."""
-    design, experiment, cohort, config = prepare(samples, counts, contrast, **settings)
-    folds, repeats = config.evaluation.folds, config.evaluation.repeats
-    fits = range(folds * repeats if design.can_be_fitted(folds) else 0)
-    evidence = Evidence([experiment.outer_fold(index, folds, detailed=False) for index in fits])
-    names = [sample.name for sample in samples]
-    covariates = {name: dict(zip(names, covariate_column(samples, name), strict=True)) for name in config.covariates}
-    variables = variables_of(design, covariates)
-    return conclude("test", design, experiment, evidence, cohort.features, variables, config.evaluation)
+def as_cohort(samples, counts, values="counts"):
+    """A sheet's samples and their counts, as if read from files."""
+    rows = counts.loc[[sample.name for sample in samples]].astype(float)
+    return cohort_of(Matrix(rows, pd.DataFrame(), []), Sheet(samples), values)
+
+
+def prepare(samples, counts, contrast=CONTRAST, **settings):
+    """The experiment that `evaluate` would run."""
+    config = Config(samples="", counts="", contrasts={"test": contrast}, **settings)
+    return Experiment.of(prepared(config, as_cohort(samples, counts)), "test", config.contrasts, config)
+
+
+def evaluate(samples, counts, contrast=CONTRAST, **settings):
+    """Without left-out batches, unless the settings ask for them."""
+    settings["evaluation"] = {"leave_one_batch_out": False, **settings.get("evaluation", {})}
+    return exmark.discover(to_anndata(as_cohort(samples, counts)), contrast, progress=False, **settings)
 
 
 def simulated(sizes, seed, effect=0.0, features=FEATURES, **options):
@@ -82,10 +74,8 @@ def replicated(samples, counts, copies, seed):
 
 @cache
 def public(cohort, matrix="counts"):
-    samples = read_sheet(DATA / "cohorts" / cohort / "samples.tsv").samples
-    return samples, read_matrix(
-        DATA / "cohorts" / cohort / f"{matrix}.tsv.gz", [sample.name for sample in samples]
-    ).values
+    sheet = read_sheet(DATA / "cohorts" / cohort / "samples.tsv")
+    return sheet.samples, read_cohort(DATA / "cohorts" / cohort / f"{matrix}.tsv.gz", sheet).counts
 
 
 def shuffled(cohort, matrix, case, seed, *, within_batches):
@@ -93,7 +83,7 @@ def shuffled(cohort, matrix, case, seed, *, within_batches):
     samples = [sample for sample in samples if sample.group in (case, CONTROL)]
     groups = np.array([CASE if sample.group == case else CONTROL for sample in samples])
     batches = np.array([sample.batch if within_batches else "" for sample in samples])
-    groups = shuffled_labels(groups, batches, np.arange(len(samples)), [seed])
+    groups = groups[shuffled_rows(groups, batches, np.arange(len(samples)), [seed])]
     samples = [replace(sample, group=group) for sample, group in zip(samples, groups.tolist(), strict=True)]
     return samples, counts.loc[[sample.name for sample in samples]]
 
@@ -126,22 +116,21 @@ def coverage_runs(controls, cases, effect, copies, folds, seeds):
         cohort = known, counts.loc[[sample.name for sample in known]]
         if copies > 1:
             cohort, unseen = replicated(*cohort, copies, seed), thinned(unseen, np.full(UNSEEN, 0.05), seed)
-        experiment = prepare(*cohort, seed=seed)[1]
-        fits = [experiment.outer_fold(index, folds, detailed=False) for index in range(3 * folds)]
+        experiment = prepare(*cohort, seed=seed, evaluation={"folds": folds})
+        fits = [experiment.outer_fold(index, detailed=False) for index in range(3 * folds)]
         study, tests = experiment.study, [fold.scored() for fold in fits]
         estimate, aucs = pairs_of(study, tests).estimate(), [pairs_of(study, [test]).auc for test in tests]
         naive = stats.t.ppf(0.975, len(aucs) - 1) * stats.sem(aucs)
-        truths = [true_auc(experiment.recipe.fit(part), unseen) for part in (study.subset(fits[0].train), study)]
+        truths = [true_auc(part, experiment.settings, unseen) for part in (study.take(fits[0].train), study)]
         results.append((estimate.auc, *estimate.interval, naive, *truths))
     results = np.array(results)
     results[:, -2] = results[:, -2].mean()
     return results
 
 
-def true_auc(fitted, unseen):
-    return roc_auc_score(
-        np.repeat([0, 1], UNSEEN // 2), scores_of(fitted.pipeline[-2:], fitted.transform(unseen, None))
-    )
+def true_auc(study, settings, unseen):
+    pipeline = select(preprocess(study, settings), settings).pipeline
+    return roc_auc_score(np.repeat([0, 1], UNSEEN // 2), pipeline.scores(unseen[study.counts.columns]))
 
 
 def coverage_figures(results):
@@ -187,8 +176,8 @@ NULLS = {
 def null_row(name, runs):
     make, settings = NULLS[name]
     results = [evaluate(*make(seed), seed=seed, selection={"decoys": False}, **settings) for seed in range(runs)]
-    aucs = [result.performance["auc"] for result in results]
-    verdicts = Counter(result.performance["verdict"] for result in results)
+    aucs = [result.performance.auc for result in results]
+    verdicts = Counter(result.performance.verdict for result in results)
     mean = f"{np.mean(aucs):.3f} ± {stats.sem(aucs):.3f}"
     return name, mean, *(verdicts[verdict] for verdict in ("supported", "confounded", "nothing_found"))
 
@@ -200,10 +189,10 @@ def nulls(runs):
 
 def cohort_row(cohort, matrix, case, control):
     figures = evaluate(*public(cohort, matrix), {"case": case, "control": control}).performance
-    linked = ", ".join(one["name"] for one in figures["confounding"]["variables"] if one["associated"])
-    interval = "{:.2f} to {:.2f}".format(*figures["auc_interval"]) if figures["auc_interval"] else None
-    others = (figures[key] for key in ("same_batch_auc", "depth_matched_auc", "technical_auc"))
-    return f"{cohort}, {case}", figures["verdict"], figures["auc"], interval, *others, linked
+    linked = ", ".join(one.name for one in figures.confounding.variables if one.associated)
+    interval = "{:.2f} to {:.2f}".format(*figures.auc_interval) if figures.auc_interval else None
+    others = (getattr(figures, key) for key in ("same_batch_auc", "depth_matched_auc", "technical_auc"))
+    return f"{cohort}, {case}", figures.verdict, figures.auc, interval, *others, linked
 
 
 def cohorts(_runs):

@@ -12,13 +12,12 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import Pipeline
 
+from benchmarks.evaluation_truth import evaluate
 from benchmarks.measure import DATA, print_table
-from exmark.evaluation.pipeline import Recipe, scores_of
-from exmark.evaluation.study import Study
+from exmark.cohort.tables.sheet import Sample
 from exmark.preprocessing.ruv import RuvS
 from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.preprocessing.steps import preprocessing_steps
-from exmark.selection.settings import SelectionSettings
 from exmark.selection.splits import stratified_folds
 from exmark.simulation.counts import simulate_counts
 from exmark.simulation.design import Donor
@@ -83,14 +82,8 @@ def quick_auc(counts, y, batch, seed, **config):
 
 def nested_auc(counts, y, batch, seed, **config):
     """The same for the default selection."""
-    selection = SelectionSettings()
-    recipe = Recipe(PreprocessingSettings(scaling=selection.usual_scaling, **config), selection, seed)
-    study, aucs = Study(counts, dict.fromkeys(counts.columns, ""), y, batch, counts.index.to_numpy(str)), []
-    for train, test in stratified_folds(y, study.subjects, 5, seed):
-        fitted = recipe.fit(study.subset(train))
-        values = fitted.transform(counts.iloc[test], batch[test], before="classify")
-        aucs.append(roc_auc_score(y[test], scores_of(fitted.pipeline[-1], values)))
-    return np.mean(aucs)
+    samples = list(map(Sample, counts.index, np.array(["healthy", "cancer"])[y].tolist(), batch.tolist()))
+    return evaluate(samples, counts, seed=seed, evaluation={"repeats": 1}, **config).performance.auc
 
 
 def log_values(counts, y=None, normalization="tmm", batch_removal="none"):
@@ -183,8 +176,8 @@ def hcc(seeds):
             anywhere,
             lambda labels: RuvS(k=10).fit_transform(log_values(counts), labels),
             normalization="none",
-            batch_removal="none",
             log_transform=False,
+            batch_removal="none",
         )
 
     print_table(["hcc", "Mean AUC", "Standard error"], rows())

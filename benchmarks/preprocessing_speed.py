@@ -9,13 +9,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from benchmarks.evaluation_truth import as_cohort
 from benchmarks.measure import print_table, time_call
-from exmark.cohort.cohort import Cohort
 from exmark.cohort.tables.sheet import Sample
 from exmark.markers.differential.r_bridge import call
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS, build
 from exmark.preprocessing.comparison import compare_methods
 from exmark.preprocessing.settings import PreprocessingSettings
+from exmark.qc.samples import assessed
+from exmark.qc.settings import QcSettings
 from exmark.simulation.counts import simulate_counts
 
 EDGER_NAMES = {"tmm": "TMM", "rle": "RLE", "upper_quartile": "upperquartile"}
@@ -56,9 +58,9 @@ def rows(features, samples):
         yield row(name, partial(build(BATCH_REMOVERS, name).fit_transform, logs, groups, batch), original)
 
     frame = pd.DataFrame(counts, cohort.counts.index, cohort.counts.columns, copy=False)
-    whole = Cohort(frame, pd.DataFrame({"class": np.resize(["miRNA", "tRNA"], features)}, frame.columns))
-    sheet = list(map(Sample, frame.index, groups, batch))
-    yield row("comparison of all pairs", partial(compare_methods, whole, sheet, PreprocessingSettings()))
+    whole = assessed(as_cohort(list(map(Sample, frame.index, groups, batch)), frame), QcSettings())
+    whole.features["class"] = np.resize(["miRNA", "tRNA"], features)
+    yield row("comparison of all pairs", partial(compare_methods, whole, PreprocessingSettings()))
 
 
 def main():

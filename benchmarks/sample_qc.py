@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,9 @@ import pandas as pd
 from benchmarks.measure import DATA, print_table
 from exmark.assays.small_rna.library_qc import LANES_DIFFER, lane_difference
 from exmark.cohort.cohort import Cohort
-from exmark.cohort.sources import cohort_from_counts
+from exmark.cohort.sources import read_cohort
 from exmark.cohort.tables.sheet import read_sheet
-from exmark.qc.samples import assess_samples
+from exmark.qc.samples import assessed
 from exmark.qc.settings import QcSettings
 
 TRIALS = 20
@@ -21,12 +22,14 @@ LANE_READS = 200_000
 def cohorts() -> Iterator[tuple[str, Cohort]]:
     for path in sorted(DATA.glob("cohorts/*/*.tsv.gz")):
         name = f"{path.parent.name} {path.name.removesuffix('.tsv.gz')}".removesuffix(" counts")
-        yield name, cohort_from_counts(path, read_sheet(path.with_name("samples.tsv")).names)
+        yield name, read_cohort(path, read_sheet(path.with_name("samples.tsv")))
 
 
 def as_found(cohort: Cohort) -> list[object]:
-    table = assess_samples(cohort, QcSettings())
-    warned = [table["reason"].str.contains(kind).sum() for kind in ("low depth", "haemolysis", "outlier", "near-ident")]
+    table = assessed(cohort, QcSettings()).samples
+    warned = [
+        table["findings"].str.contains(kind).sum() for kind in ("low depth", "haemolysis", "outlier", "near-ident")
+    ]
     return [len(table), (table["verdict"] == "exclude").sum(), *warned]
 
 
@@ -42,12 +45,12 @@ def planted(cohort: Cohort) -> list[object]:
             counts.loc[sample] = rng.binomial(counts.loc[sample].astype(int), share * depth.median() / depth[sample])
         counts.loc[second] = rng.binomial(counts.loc[first].astype(int), 0.5)
         counts.loc[first] -= counts.loc[second]
-        table = assess_samples(Cohort(counts, cohort.features), QcSettings())
+        table = assessed(replace(cohort, counts=counts), QcSettings()).samples
         one, again, other = (lane(cohort.counts.loc[sample], rng) for sample in (first, first, second))
         found.append(
             [
                 *(table.loc[[failed, shallow], "verdict"] == "exclude"),
-                f"near-identical to {second}:" in table.loc[first, "reason"],
+                table.loc[first, "replicate_set"] == table.loc[second, "replicate_set"] != "",
                 lane_difference(one, other) > LANES_DIFFER,
                 lane_difference(one, again) > LANES_DIFFER,
             ]

@@ -1,21 +1,18 @@
-# The counts that every later stage reads: the user's matrix, or the one that counting made.
+# The cohort that every later stage reads: the user's matrix or the one that counting made, with the sheet and QC.
 
-from exmark.cohort.checks import takes_normalized
 from exmark.cohort.tables.files import matrix_files
+from exmark.config.cohort import stated_values
 
+COHORT_KEYS = {"samples", "counts", "reference", "columns", "counts_format", "qc"}
 if CONFIG.counts:
     COHORT_FILES = {"counts": CONFIG.counts}
-    COHORT_SETTINGS = {
-        "files": matrix_files(CONFIG.counts),
-        "samples": SHEET.names,
-        # `group` is never a feature, so filling it in need not load the matrix again.
-        "sample_columns": {name: cells for name, cells in SHEET.cells.items() if name != "group"},
-        "format": CONFIG.counts_format.model_dump(),
-        "normalized": takes_normalized(CONFIG),
-    }
 else:
-    COHORT_FILES = {"counts": out(f"matrices/{CONFIG.features}.tsv"), "features": out("matrices/features.tsv")}
-    COHORT_SETTINGS = {}
+    COHORT_FILES = {
+        "counts": out(f"matrices/{CONFIG.features}.tsv"),
+        "features": out("matrices/features.tsv"),
+        "libraries": out("work/library_qc.tsv"),
+        "lengths": out("work/read_lengths.tsv"),
+    }
 
 
 rule load_cohort:
@@ -23,6 +20,7 @@ rule load_cohort:
         **COHORT_FILES,
     output:
         cohort=out("work/cohort.npz"),
+        samples=out("qc/samples.tsv"),
     log:
         out("logs/load_cohort.log"),
     conda:
@@ -32,6 +30,14 @@ rule load_cohort:
         mem_mb=memory(400, 30),
         runtime=minutes(5, 20),
     params:
-        settings=lambda _: job_settings("load_cohort.py", **COHORT_SETTINGS),
+        settings=lambda _: job_settings(
+            "load_cohort.py",
+            files=matrix_files(CONFIG.counts) if CONFIG.counts else [],
+            sheet=[(sample.name, sample.values) for sample in SHEET.samples],
+            config=CONFIG.model_dump(include=COHORT_KEYS) | {"values": stated_values(CONFIG)},
+        ),
     script:
         "../scripts/load_cohort.py"
+
+
+MATRICES.extend(rules.load_cohort.output)

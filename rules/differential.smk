@@ -9,7 +9,6 @@ DIFFERENTIAL_SETTINGS = {
 rule differential:
     input:
         cohort=out("work/cohort.npz"),
-        design=out("work/evaluation/{contrast}/design.json"),
     output:
         table=out("{contrast}/differential.tsv"),
     log:
@@ -21,7 +20,9 @@ rule differential:
         mem_mb=memory(500, 14),
         runtime=minutes(5, 10),
     params:
-        settings=lambda _: job_settings("differential.py", preprocessing=DIFFERENTIAL_SETTINGS),
+        settings=lambda w: job_settings(
+            "differential.py", contrast=CONFIG.contrasts[w.contrast], preprocessing=DIFFERENTIAL_SETTINGS
+        ),
     script:
         "../scripts/differential.py"
 

@@ -1,52 +1,35 @@
 # Nested evaluation of each contrast, in chunks of fits, and then its marker list and locked model.
 
-from exmark.evaluation.chunks import plan_chunks
-from exmark.evaluation.design import Design
-from exmark.cohort.tables.columns import covariate_column
+from exmark.cohort.study import Study
+from exmark.config.cohort import without_counts
+from exmark.evaluation.settings import DiscoverySettings
+from exmark.evaluation.work import plan_chunks
 
 with user_errors_end_the_run():
-    DESIGNS = {
-        name: Design.of(contrast, SHEET.samples, CONFIG.batch_covariates) for name, contrast in CONFIG.contrasts.items()
-    }
-    COVARIATES = {
-        column: dict(zip(SHEET.names, covariate_column(SHEET.samples, column))) for column in CONFIG.covariates
-    }
+    PLANNED = without_counts(SHEET)
+    CHUNKS = {name: plan_chunks(Study.of(PLANNED, one), CONFIG.evaluation) for name, one in CONFIG.contrasts.items()}
 
-DESIGN_FILE = out("work/evaluation/{contrast}/design.json")
-CHUNK_FILE = out("work/evaluation/{contrast}/{work}/{chunk}.json")
-CHUNKS = {name: plan_chunks(design, CONFIG.evaluation) for name, design in DESIGNS.items()}
+CHUNK_FILE = out("work/evaluation/{contrast}/{work}/{chunk}.pickle")
 EARLIER_COHORTS = [path for source in CONFIG.selection.prior.cohorts for path in (source.counts, source.samples)]
-FITTING_INPUTS = {
-    "design": DESIGN_FILE,
-    "cohort": out("work/cohort.npz"),
-    "shared": lambda w: expand(DESIGN_FILE, contrast=CONFIG.contrasts[w.contrast].share_with),
-    "earlier": EARLIER_COHORTS,
-}
-FITTING_SETTINGS = {
-    "files": EARLIER_COHORTS,
-    "preprocessing": CONFIG.preprocessing,
-    "seed": CONFIG.seed,
-    "columns": CONFIG.columns if EARLIER_COHORTS else {},
-}
+FITTING_INPUTS = {"cohort": out("work/cohort.npz"), "earlier": EARLIER_COHORTS}
 
 
-rule design_contrast:
-    input:
-        qc=out("qc/samples.tsv"),
-    output:
-        design=DESIGN_FILE,
-    log:
-        out("logs/design_contrast/{contrast}.log"),
-    conda:
-        "../envs/exmark.yaml"
-    threads: 1
-    resources:
-        mem_mb=memory(300),
-        runtime=minutes(5),
-    params:
-        settings=lambda w: job_settings("design_contrast.py", design=DESIGNS[w.contrast]),
-    script:
-        "../scripts/design_contrast.py"
+def experiment_settings(script, wildcards, unused):
+    names = [wildcards.contrast, *CONFIG.contrasts[wildcards.contrast].share_with]
+    return job_settings(
+        script,
+        files=EARLIER_COHORTS,
+        contrasts={name: CONFIG.contrasts[name] for name in names},
+        discovery=CONFIG.part(DiscoverySettings, exclude=unused),
+        matrix=CONFIG.features if CONFIG.reference else None,
+    )
+
+
+def unused_by_fits(work):
+    """Changing these leaves the fits as they are."""
+    needed = {"folds", "repeats"} if work == "permutations" else {"folds"}
+    evaluation = set(type(CONFIG.evaluation).model_fields) - needed
+    return {"covariates": True, "selection": {"decoys"}, "evaluation": evaluation}
 
 
 rule fit_chunk:
@@ -57,7 +40,7 @@ rule fit_chunk:
     log:
         out("logs/fit_chunk/{contrast}/{work}/{chunk}.log"),
     wildcard_constraints:
-        work="folds|batches|permutations",
+        work="[a-z]+",
         chunk=r"\d+-\d+",
     conda:
         "../envs/exmark.yaml"
@@ -68,26 +51,19 @@ rule fit_chunk:
             w, input, attempt
         ),
     params:
-        settings=lambda w: job_settings(
-            "fit_chunk.py",
-            **FITTING_SETTINGS,
-            selection=CONFIG.selection.model_dump(exclude={"decoys"}),
-            folds=CONFIG.evaluation.folds,
-            repeats=CONFIG.evaluation.repeats if w.work == "permutations" else None,
-        ),
+        settings=lambda w: experiment_settings("fit_chunk.py", w, unused_by_fits(w.work)),
     script:
         "../scripts/fit_chunk.py"
 
 
 rule conclude_contrast:
     input:
-        unpack(
-            lambda w: {
-                work: expand(CHUNK_FILE, contrast=w.contrast, work=work, chunk=chunks)
-                for work, chunks in CHUNKS[w.contrast].items()
-            }
-        ),
         **FITTING_INPUTS,
+        fits=lambda w: [
+            CHUNK_FILE.format(contrast=w.contrast, work=work, chunk=chunk)
+            for work, chunks in CHUNKS[w.contrast].items()
+            for chunk in chunks
+        ],
         definition=out("work/feature_definition.json") if CONFIG.reference else [],
     output:
         biomarkers=out("{contrast}/biomarkers.tsv"),
@@ -108,19 +84,7 @@ rule conclude_contrast:
         mem_mb=memory(600, 20),
         runtime=minutes(30, 120),
     params:
-        settings=lambda w: job_settings(
-            "conclude_contrast.py",
-            **FITTING_SETTINGS,
-            selection=CONFIG.selection,
-            evaluation=CONFIG.evaluation.model_dump(exclude={"fits_per_job"}),
-            contrast=CONFIG.contrasts[w.contrast],
-            matrix=CONFIG.features if CONFIG.reference else None,
-            covariates={
-                column: {member.name: cells[member.name] for member in DESIGNS[w.contrast].members}
-                for column, cells in COVARIATES.items()
-                if SHEET.column(column) != SHEET.column(CONFIG.contrasts[w.contrast].outcome or "")
-            },
-        ),
+        settings=lambda w: experiment_settings("conclude_contrast.py", w, {"evaluation": {"fits_per_job"}}),
     script:
         "../scripts/conclude_contrast.py"
 

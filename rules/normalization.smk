@@ -1,25 +1,9 @@
 # Normalisation of the whole cohort, to look at and to export. Models fit their own, inside each fold.
 
-from exmark.cohort.tables.sheet import Sample
-
-COHORT_DESIGN = {
-    "preprocessing": CONFIG.preprocessing,
-    "samples": [
-        Sample(
-            sample.name,
-            sample.group,
-            sample.batch,
-            values={column: sample.value(column) for column in CONFIG.batch_covariates},
-        )
-        for sample in SHEET.samples
-    ],
-}
-
 
 rule compare_methods:
     input:
         cohort=out("work/cohort.npz"),
-        qc=out("qc/samples.tsv"),
     output:
         comparison=out("normalization/comparison.tsv"),
         pca=out("normalization/pca.tsv"),
@@ -34,7 +18,10 @@ rule compare_methods:
         runtime=minutes(5, 10),
     params:
         settings=lambda _: job_settings(
-            "compare_methods.py", **COHORT_DESIGN, seed=CONFIG.seed, everything=CONFIG.compare_methods
+            "compare_methods.py",
+            preprocessing=CONFIG.preprocessing,
+            seed=CONFIG.seed,
+            everything=CONFIG.compare_methods,
         ),
     script:
         "../scripts/compare_methods.py"
@@ -43,7 +30,6 @@ rule compare_methods:
 rule export_normalized:
     input:
         cohort=out("work/cohort.npz"),
-        qc=out("qc/samples.tsv"),
     output:
         matrix=out("normalization/normalized.tsv"),
     log:
@@ -55,7 +41,7 @@ rule export_normalized:
         mem_mb=memory(600, 14),
         runtime=minutes(5, 30),
     params:
-        settings=lambda _: job_settings("export_normalized.py", **COHORT_DESIGN, seed=CONFIG.seed),
+        settings=lambda _: job_settings("export_normalized.py", preprocessing=CONFIG.preprocessing, seed=CONFIG.seed),
     script:
         "../scripts/export_normalized.py"
 
@@ -63,7 +49,6 @@ rule export_normalized:
 rule export_combat_seq:
     input:
         cohort=out("work/cohort.npz"),
-        qc=out("qc/samples.tsv"),
     output:
         matrix=out("normalization/combat_seq.tsv"),
     log:
@@ -75,7 +60,7 @@ rule export_combat_seq:
         mem_mb=memory(1500, 50),
         runtime=minutes(15, 1500),
     params:
-        settings=lambda _: job_settings("export_combat_seq.py", **COHORT_DESIGN),
+        settings=lambda _: job_settings("export_combat_seq.py", preprocessing=CONFIG.preprocessing),
     script:
         "../scripts/export_combat_seq.py"
 

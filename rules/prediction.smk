@@ -25,7 +25,6 @@ rule predict:
     input:
         model=CONFIG.predict.model,
         cohort=out("work/cohort.npz"),
-        qc=out("qc/samples.tsv"),
     output:
         scores=out("prediction/scores.tsv"),
     log:
@@ -37,9 +36,7 @@ rule predict:
         mem_mb=memory(500, 12),
         runtime=minutes(5, 5),
     params:
-        settings=lambda _: job_settings(
-            "predict.py", files=[CONFIG.predict.model], predict=CONFIG.predict, samples=SHEET.samples
-        ),
+        settings=lambda _: job_settings("predict.py", files=[CONFIG.predict.model], predict=CONFIG.predict),
     script:
         "../scripts/predict.py"
 

@@ -17,11 +17,7 @@ rule write_report:
         mem_mb=memory(500, 10),
         runtime=minutes(5 + len(CONTRASTS)),
     params:
-        settings=lambda _: job_settings(
-            "write_report.py",
-            config=CONFIG,
-            sheet=[(sample.name, sample.group, sample.batch) for sample in SHEET.samples],
-        ),
+        settings=lambda _: job_settings("write_report.py", config=CONFIG),
     script:
         "../scripts/write_report.py"
 

@@ -1,25 +1,14 @@
 import json
+import pickle
 from pathlib import Path
 
 from exmark.runner.running import job
-from exmark.evaluation.design import Design
-from exmark.evaluation.results import conclude_from_files
-from exmark.evaluation.settings import Contrast
-from exmark.model.locking import lock_model
+from exmark.discovery import conclude
+from exmark.evaluation.nested import Experiment
 
 with job(snakemake) as task:
-    result = conclude_from_files(task.wildcards.contrast, task.input, task.settings)
-    result.write(task.output)
-    lock_model(
-        task.output["model"],
-        result.pipeline,
-        training_counts=result.training_counts,
-        subjects=[member.subject for member in Design.load(task.input.design).members],
-        name=task.wildcards.contrast,
-        contrast=Contrast(**task.settings["contrast"]),
-        threshold=result.threshold,
-        features=result.features,
-        matrix=task.settings["matrix"],
-        feature_definition=json.loads(Path(task.input.definition).read_bytes()) if task.input.definition else None,
-        performance=result.performance,
-    )
+    settings, files = task.settings, task.input
+    experiment = Experiment.load(files.cohort, task.wildcards.contrast, settings["contrasts"], settings["discovery"])
+    result = conclude(experiment, (fit for path in files.fits for fit in pickle.loads(Path(path).read_bytes())))
+    definition = json.loads(Path(files.definition).read_bytes()) if files.definition else None
+    result.write(task.output, matrix=settings["matrix"], feature_definition=definition)

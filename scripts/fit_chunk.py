@@ -1,5 +1,11 @@
+import pickle
+
 from exmark.runner.running import job
-from exmark.evaluation.fitting import fit_chunk
+from exmark.evaluation.nested import Experiment
+from exmark.evaluation.work import numbers_in
 
 with job(snakemake) as task:
-    fit_chunk(task.wildcards.work, task.wildcards.chunk, task.input, task.settings, task.output["fits"])
+    settings, names = task.settings, task.wildcards
+    experiment = Experiment.load(task.input.cohort, names.contrast, settings["contrasts"], settings["discovery"])
+    fits = [(names.work, experiment.run(names.work, number)) for number in numbers_in(names.chunk)]
+    task.output["fits"].write_bytes(pickle.dumps(fits))

@@ -9,5 +9,4 @@ from exmark.report.results import Results
 with job(snakemake) as task:
     config = Config(**task.settings["config"])
     files = dict(zip(report_inputs(config), map(Path, task.input.results), strict=True))
-    results = Results(config, task.settings["sheet"], files)
-    write_report(results, task.output["page"], task.folder("figures"))
+    write_report(Results.read(config, files), task.output["page"], task.folder("figures"))

@@ -5,9 +5,9 @@ import exmark
 
 PACKAGE = Path(exmark.__file__).parent
 FLOW = [
-    *("errors", "staging", "checksums", "source_hash", "kernels", "methods", "section", "cohort", "assays", "qc"),
-    *("preprocessing", "selection", "model", "evaluation", "markers", "config", "report", "simulation", "api"),
-    *("runner", "__main__"),
+    *("errors", "words", "staging", "checksums", "source_hash", "kernels", "methods", "section", "cohort", "assays"),
+    *("qc", "preprocessing", "selection", "model", "evaluation", "markers", "discovery", "config", "report"),
+    *("prediction", "simulation", "api", "runner", "__main__"),
 ]
 
 
@@ -26,8 +26,6 @@ def test_imports_follow_the_flow_and_never_reach_snakemake():
     for source in PACKAGE.rglob("*.py"):
         stage = source.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for first, *rest in imports(source) if stage != "__init__" else ():
-            if {stage, *rest[:1]} <= {"model", "evaluation", "markers"} or source.name == "checks.py":
-                continue
             if first == "snakemake" or (first == "exmark" and rest and FLOW.index(rest[0]) > FLOW.index(stage)):
                 backwards.append((str(source.relative_to(PACKAGE)), ".".join([first, *rest])))
     assert not backwards

@@ -6,11 +6,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from exmark.cohort.cohort import Cohort
+from benchmarks.evaluation_truth import as_cohort
+from exmark.cohort.contrast import Contrast
+from exmark.cohort.study import Study
 from exmark.cohort.tables.sheet import Sample
 from exmark.errors import ProgramError
-from exmark.evaluation.design import Design
-from exmark.evaluation.settings import Contrast
 from exmark.markers.differential.table import differential_table
 from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.simulation.counts import simulate_counts
@@ -27,8 +27,7 @@ R_METHODS = ["edger", "deseq2", "limma"]
 def table(counts, samples, contrast=TWO, settings=PreprocessingSettings(), method=None):  # noqa: B008
     if method:
         pytest.importorskip("rpy2")
-    cohort = Cohort(counts.astype(float), pd.DataFrame({"class": ""}, index=counts.columns))
-    return differential_table(Design.of(contrast, samples), cohort, settings, method).set_index("feature")
+    return differential_table(Study.of(as_cohort(samples, counts), contrast), settings, method).set_index("feature")
 
 
 def samples_of(simulation):

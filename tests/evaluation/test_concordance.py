@@ -5,11 +5,21 @@ from hypothesis import strategies as st
 from scipy.stats import norm, somersd
 from sklearn.metrics import roc_auc_score
 
-from exmark.evaluation.concordance import Pairs, Scored, auc_estimate
+from exmark.cohort.outcomes.classes import Classes
+from exmark.cohort.outcomes.number import Number
+from exmark.evaluation.concordance import Pairs, Scored
+
+
+def outcome(y):
+    return Number(["x"], y) if y.dtype.kind == "f" else Classes(list("abc")[: max(y.max() + 1, 2)], y)
+
+
+def auc_estimate(y, scores):
+    return Pairs.of_fixed(outcome(y), scores).estimate()
 
 
 def whole(y, scores, subjects=None):
-    return Pairs.within([Scored(np.arange(len(y)), scores)], y, subjects)
+    return Pairs.within([Scored(np.arange(len(y)), scores)], outcome(y), subjects)
 
 
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 4)), max_size=30))
@@ -39,7 +49,7 @@ def test_folds_weigh_the_same_and_their_scales_are_never_compared():
     y, folds = np.arange(30) % 2, [np.arange(6), np.arange(6, 30)]
     tests = [Scored(rows, rng.normal(size=len(rows)) + 100 * number) for number, rows in enumerate(folds)]
     expected = np.mean([roc_auc_score(y[test.rows], test.scores) for test in tests])
-    assert Pairs.within(tests, y).auc == pytest.approx(expected)
+    assert Pairs.within(tests, outcome(y)).auc == pytest.approx(expected)
 
 
 def test_one_class_has_no_auc():
@@ -63,7 +73,7 @@ def test_a_cross_validated_interval_covers_where_one_that_ignores_shared_trainin
             for held_out in fold == np.arange(5)[:, None]:
                 weights = (2 * y[~held_out] - 1) @ values[~held_out]
                 tests.append(Scored(np.flatnonzero(held_out), values[held_out] @ weights, repeat))
-        estimates = (Pairs.within(tests, y).estimate(cross_validated=flag) for flag in (True, False))
+        estimates = (Pairs.within(tests, outcome(y), cross_validated=flag).estimate() for flag in (True, False))
         covered.append([estimate.interval[0] <= 0.5 <= estimate.interval[1] for estimate in estimates])
     corrected, naive = np.mean(covered, axis=0)
     assert 0.93 <= corrected <= 0.99
@@ -80,7 +90,7 @@ def test_neither_replicates_nor_repeats_narrow_the_interval():
     scores, rows = y + rng.normal(size=30), np.arange(30).repeat(4)
     once = whole(y, scores).estimate().interval
     assert whole(y[rows], scores[rows], rows).estimate().interval == pytest.approx(once, abs=1e-3)
-    repeated = Pairs.within([Scored(np.arange(30), scores, repeat) for repeat in range(5)], y)
+    repeated = Pairs.within([Scored(np.arange(30), scores, repeat) for repeat in range(5)], outcome(y))
     assert repeated.estimate().interval == pytest.approx(once, abs=1e-3)
 
 

@@ -7,11 +7,16 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import expit
 
+from exmark.cohort.outcomes.classes import recalls
+from exmark.cohort.outcomes.two_classes import calibration, decision_threshold, sensitivity_at
 from exmark.evaluation.association import association
-from exmark.evaluation.chunks import chunk_names, numbers_in
-from exmark.evaluation.metrics import calibration, decision_threshold, recalls, sensitivity_at
-from exmark.evaluation.permutation import p_value, shuffled_labels
+from exmark.evaluation.permutation import p_value, shuffled_rows
 from exmark.evaluation.stability import kuncheva, nogueira
+from exmark.evaluation.work import chunk_names, numbers_in
+
+
+def shuffled_labels(y, *others):
+    return y[shuffled_rows(y, *others)]
 
 
 def test_stability_has_its_known_values():
@@ -58,10 +63,10 @@ def test_calibration_finds_overconfidence():
     log_odds = rng.normal(size=5000)
     y = (rng.random(5000) < expit(log_odds)).astype(int)
     honest = calibration(y, expit(log_odds))
-    assert honest["slope"] == pytest.approx(1, abs=0.1)
-    assert all(abs(part["predicted"] - part["observed"]) < 0.06 for part in honest["bins"])
-    assert calibration(y, expit(2 * log_odds))["slope"] == pytest.approx(0.5, abs=0.05)
-    assert calibration(y, np.full(5000, 0.5))["slope"] is None
+    assert honest.slope == pytest.approx(1, abs=0.1)
+    assert all(abs(part.predicted - part.observed) < 0.06 for part in honest.bins)
+    assert calibration(y, expit(2 * log_odds)).slope == pytest.approx(0.5, abs=0.05)
+    assert calibration(y, np.full(5000, 0.5)).slope is None
 
 
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from([(0,), (1,), (0, 0), (1, 1), (0, 1)])), min_size=1))

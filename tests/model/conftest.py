@@ -1,14 +1,14 @@
 import numpy as np
-import pandas as pd
 import pytest
 
+from benchmarks.evaluation_truth import as_cohort
+from exmark.cohort.study import Study
+from exmark.cohort.tables.sheet import Sample
 from exmark.config.loading import parse_config
-from exmark.evaluation.pipeline import Recipe
-from exmark.evaluation.study import Study
-from exmark.model.locking import lock_model
+from exmark.model.file import write_model
+from exmark.model.locked import Claim, lock
+from exmark.model.pipeline import preprocess, select
 from exmark.simulation.counts import simulate_counts
-
-PERFORMANCE = {"verdict": "supported", "summary": "", "auc": 0.9}
 
 
 @pytest.fixture(scope="session")
@@ -24,25 +24,17 @@ def train(cohort, tmp_path_factory):
         contrasts = {"c": contrast or {"case": "cancer", "control": "healthy"}}
         settings["selection"] = {"size": 4, "resamples": 5, **settings.get("selection", {})}
         config = parse_config({"samples": "s", "counts": "c", "contrasts": contrasts, **settings})
-        counts, sheet = cohort.counts[:48].astype(float), cohort.samples[:48]
-        y = (sheet["group"] == "cancer").to_numpy(int) if y is None else np.asarray(y)[:48]
-        classes = {name: "miRNA" if at % 4 else "tRNA" for at, name in enumerate(counts)}
-        study = Study(counts, classes, y, sheet["batch"].to_numpy(str), sheet.index.to_numpy(str))
-        fitted = Recipe(config.preprocessing, config.selection, 0).fit(study)
+        sheet, contrast = cohort.samples[:48], config.contrasts["c"]
+        labels = sheet["group"] if y is None else map(str, y)
+        samples = [
+            Sample(name, label, batch, f"person {at}", values={"age": label})
+            for at, (name, label, batch) in enumerate(zip(sheet.index, labels, sheet["batch"], strict=True))
+        ]
+        study = Study.of(as_cohort(samples, cohort.counts), contrast)
+        study.cohort.features["class"] = np.resize(["tRNA", "miRNA", "miRNA", "miRNA"], 200)
+        fitted = select(preprocess(study, config), config)
         path = tmp_path_factory.mktemp("model") / "model.json"
-        lock_model(
-            path,
-            fitted.pipeline,
-            training_counts=counts,
-            subjects=[f"person {number}" for number in range(48)],
-            name="c",
-            contrast=config.contrasts["c"],
-            threshold=0.5,
-            features=pd.DataFrame({"class": classes}),
-            matrix=None,
-            feature_definition=None,
-            performance=PERFORMANCE,
-        )
+        write_model(path, lock("c", contrast, Claim("supported", "", auc=0.9), study, fitted, 0.5))
         return path, fitted
 
     return train

@@ -1,15 +1,22 @@
 import json
 
 import numpy as np
-import pandas as pd
 import pytest
 
+from benchmarks.evaluation_truth import as_cohort
+from exmark.cohort.tables.sheet import Sample
 from exmark.errors import UserError
-from exmark.evaluation.pipeline import scores_of
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS
+from exmark.model import scoring
 from exmark.model.locked import LockedModel
-from exmark.model.scoring import score_samples
-from exmark.model.spelling import with_model_spelling
+from exmark.model.settings import ScoringSettings
+
+
+def score_samples(model, counts, batches=None, batch_rule="new", **settings):
+    samples = [
+        Sample(name, batch=batch) for name, batch in zip(counts.index, batches or [""] * len(counts), strict=True)
+    ]
+    return scoring.score_samples(model, as_cohort(samples, counts), ScoringSettings(batches=batch_rule, **settings))
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +35,7 @@ def new(cohort):
         *({"normalization": name} for name in [*NORMALIZERS, "auto"]),
         *({"batch_removal": name} for name in [*BATCH_REMOVERS, "auto"]),
         *({"selection": {"classifier": name}} for name in ("logistic", "linear_svm", "random_forest")),
-        {"contrast": {"classes": ["a", "b", "c"]}, "y": np.arange(48) % 3, "selection": {"selector": "ttest"}},
+        {"contrast": {"classes": ["a", "b", "c"]}, "y": list("abc") * 16, "selection": {"selector": "ttest"}},
         {"contrast": {"outcome": "age"}, "y": np.arange(48.0), "selection": {"selector": "sis"}},
     ],
     ids=lambda settings: str(next(iter(settings.items()))),
@@ -37,7 +44,7 @@ def test_a_stored_model_scores_as_its_pipeline_alone_or_among_sixty(train, cohor
     path, fitted = train(**settings)
     model, batches = LockedModel.load(path), list(cohort.samples["batch"][48:])
     for rule, given in (("new", None), ("known", batches)):
-        expected = scores_of(fitted.pipeline["classify"], fitted.transform(new, given, before="classify"))
+        expected = fitted.pipeline.scores(new, {"batch": given})
         np.testing.assert_allclose(score_samples(model, new, batches, batch_rule=rule).scores, expected, atol=1e-12)
         alone = score_samples(model, new[7:8], batches[7:8], batch_rule=rule).scores
         np.testing.assert_allclose(alone, expected[7:8], atol=1e-12)
@@ -74,7 +81,7 @@ def test_a_missing_marker_is_refused_by_name_unless_declared_zero(model, new):
 
 
 def test_a_few_missing_background_features_are_named_and_barely_matter(model, new):
-    others = new[model.features].drop(columns=model.markers).sum().sort_values().index
+    others = new[model.features.index].drop(columns=model.markers).sum().sort_values().index
     prediction = score_samples(model, new.drop(columns=others[:20]))
     assert "lacks 20 of" in prediction.notes[0]
     np.testing.assert_allclose(prediction.scores, score_samples(model, new).scores, atol=0.05)
@@ -98,16 +105,25 @@ def test_an_empty_library_gets_no_score(model, new):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "upgrade exmark"),
+        ({"format_version": 3}, "upgrade exmark"),
         ({"format": "other"}, "not an exmark model"),
         ({"markers": []}, "holds no markers"),
-        ({"steps": [{"role": "log", "method": "os:system", "options": {}}]}, "no method"),
+        ({"steps": lambda steps: [step | {"method": "os:system"} for step in steps]}, "no method"),
+        ({"steps": lambda steps: steps[1:]}, "damaged: its steps are log, batch"),
+        ({"steps": lambda steps: [step for step in steps if step["role"] != "select"]}, "damaged"),
+        ({"steps": lambda steps: [steps[0], steps[1] | {"state": {"active": False}}, *steps[2:]]}, "no longer give"),
+        ({"threshold": 50}, "its threshold is 50"),
+        ({"threshold": "high"}, "damaged"),
+        ({"threshold": None}, "no threshold"),
         ({"training": {}}, "damaged"),
     ],
 )
 def test_an_unusable_model_gets_a_message(train, change, message):
     path, _ = train()
-    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    content = json.loads(path.read_text())
+    path.write_text(
+        json.dumps(content | {key: new(content[key]) if callable(new) else new for key, new in change.items()})
+    )
     with pytest.raises(UserError, match=message):
         LockedModel.load(path)
 
@@ -119,13 +135,13 @@ def test_respelt_feature_names_give_the_same_scores(model, new, respell):
     np.testing.assert_array_equal(prediction.scores, score_samples(model, new).scores)
 
 
-def test_a_precursor_or_an_ambiguous_name_is_not_taken_for_a_feature():
-    counts = pd.DataFrame(columns=["hsa-miR-16", "hsa-mir-21", "a.b", "A_b", "X5S.rRNA"])
-    renamed = with_model_spelling(counts, ["hsa-miR-16", "hsa-miR-21", "a-b", "5S_rRNA"])
-    assert list(renamed) == [*counts.columns[:4], "5S_rRNA"]
+def test_zero_is_not_advised_for_an_absent_feature_that_had_many_reads(model, new):
+    with pytest.raises(UserError, match="lacks 1 of the model's markers") as refusal:
+        score_samples(model, new.drop(columns=new[model.markers].sum().idxmax()))
+    assert "absent-is-zero" not in str(refusal.value)
 
 
 def test_a_training_library_is_recognised_without_its_rare_features(model, cohort):
-    rare = cohort.counts[model.features].drop(columns=model.markers).sum().nsmallest(5).index
+    rare = cohort.counts[model.features.index].drop(columns=model.markers).sum().nsmallest(5).index
     prediction = score_samples(model, cohort.counts.drop(columns=rare).astype(float))
     assert prediction.seen_in_training == list(cohort.counts.index[:48])

@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from exmark.preprocessing.batch import BatchFit
 from exmark.preprocessing.combat import ComBat
 from exmark.preprocessing.cpm import Cpm
 from exmark.preprocessing.limma import LinearBatchRemover
 from exmark.preprocessing.low_counts import LowCountFilter
 from exmark.preprocessing.quantile_regression import median_slopes
 from exmark.preprocessing.ruv import RuvG, RuvS
-from exmark.preprocessing.scnorm import ScNorm, scnorm_by_condition
+from exmark.preprocessing.scnorm import ScNorm, _bins_by_abundance
 from exmark.preprocessing.size_factors import Rle, Tmm, UpperQuartile
 
 MATRICES = [
@@ -72,7 +73,10 @@ def test_combat_options_equal_sva(r, logs, options, in_r, with_covariates):
     if with_covariates:
         design = np.column_stack([sheet["group"] == "LS", np.random.default_rng(0).normal(60, 9, len(batch))])
         step = ComBat(**options).fit(values, batch=batch, design=design)
-        ours, in_r = step.transform_with_design(values, batch, design), in_r | {"mod": design}
+        # sva sets the covariates' effect aside while it rescales; a pipeline may not, as that could carry a label.
+        fit = BatchFit.of(np.asarray(values), np.asarray(batch).astype(str), design)
+        effect = fit.protected @ fit.effects
+        ours, in_r = step.transform(values - effect, batch) + effect, in_r | {"mod": design}
     else:
         ours = ComBat(**options).fit_transform(values, batch=batch)
     assert_allclose(ours, r("sva::ComBat", values.T, batch, **in_r).T, atol=1e-6)
@@ -135,6 +139,22 @@ def test_scnorm_with_its_own_clusters_is_close(golden):
     counts = golden("counts").T.to_numpy(float)
     ratios = ScNorm().fit(counts).scale_factors(counts).T / golden("scnorm_auto_scale_factors")
     assert np.median(np.abs(ratios - 1)) < 0.03
+
+
+def scnorm_by_condition(counts, conditions, groups):
+    """SCnorm within each condition of one whole matrix, then across them, on the scale of counts."""
+    members = [conditions == condition for condition in np.unique(conditions)]
+    normalized = np.empty(counts.shape)
+    for rows in members:
+        normalized[rows] = counts[rows] / ScNorm(groups).fit(counts[rows]).scale_factors(counts[rows])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        overall = normalized.sum(axis=0) / (normalized > 0).sum(axis=0)
+        for columns in _bins_by_abundance(np.log(counts.T), 4):
+            for rows in members:
+                block = normalized[np.ix_(rows, columns)]
+                ratios = block.sum(axis=0) / (block > 0).sum(axis=0) / overall[columns]
+                normalized[np.ix_(rows, columns)] = block / np.nanmedian(ratios)
+    return normalized
 
 
 def test_scnorm_across_conditions_equals_the_original(golden):

@@ -111,6 +111,8 @@ def test_ruvs_leaks_only_when_fitted_before_the_folds(hcc):
         labels = np.random.default_rng(seed).permutation(y)
         inside.append(quick_auc(counts, labels, batch, seed, batch_removal={"method": "ruvs", "k": 10}))
         leaked = RuvS(k=10).fit_transform(logs, labels)
-        before.append(quick_auc(leaked, labels, batch, seed, normalization="none", batch_removal="none"))
+        before.append(
+            quick_auc(leaked, labels, batch, seed, normalization="none", log_transform=False, batch_removal="none")
+        )
     assert np.mean(inside) == pytest.approx(0.5, abs=0.1)
     assert np.mean(before) > 0.75

@@ -7,8 +7,8 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
+from benchmarks.evaluation_truth import as_cohort
 from benchmarks.preprocessing_quality import DESIGNS, simulated
-from exmark.cohort.cohort import Cohort
 from exmark.cohort.tables.sheet import Sample
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS
 from exmark.preprocessing import scores, trials
@@ -21,8 +21,9 @@ VALUES = np.random.default_rng(0).normal(size=(60, 8)) + 1.5 * np.eye(8)[CLASSES
 
 
 def compare(counts, y, batch, **config):
-    cohort = Cohort(counts, pd.DataFrame({"class": "miRNA"}, index=counts.columns))
-    return compare_methods(cohort, list(map(Sample, counts.index, map(str, y), batch)), PreprocessingSettings(**config))
+    cohort = as_cohort(list(map(Sample, counts.index, map(str, y), batch)), counts)
+    cohort.features["class"], cohort.samples["verdict"] = "miRNA", "pass"
+    return compare_methods(cohort, PreprocessingSettings(**config))
 
 
 def test_uca_follows_scikit_learns_k_means():
@@ -49,7 +50,7 @@ def test_every_pair_has_scores_or_a_reason(monkeypatch):
     monkeypatch.setattr(trials, "MOST_SAMPLES", 44)
     monkeypatch.setattr(trials, "MOST_FEATURES", 300)
     result = compare(*simulated(DESIGNS["even"], 1, 0))
-    table = result.scores.set_index(["normalization", "batch_removal"])
+    table = result["comparison"].set_index(["normalization", "batch_removal"])
     assert len(table) == len(NORMALIZERS) * len(BATCH_REMOVERS)
     assert (table["uca"].isna() == (table["note"] != "")).all()
     assert set(table.query("note != ''").index.get_level_values(0)) == {"cpm_without"}
@@ -57,7 +58,7 @@ def test_every_pair_has_scores_or_a_reason(monkeypatch):
     before, after = table.loc["tmm", "none"], table.loc["tmm", "combat"]
     assert before["mknn"] < 0.1 < 0.8 < after["mknn"]
     assert after["batch_variance"] < 0.01 < 0.1 < before["batch_variance"]
-    assert result.pca.groupby("stage").size().tolist() == result.rle.groupby("stage").size().tolist() == [60, 60]
+    assert result["pca"].groupby("stage").size().tolist() == result["rle"].groupby("stage").size().tolist() == [60, 60]
 
 
 @pytest.mark.parametrize("normalization", ["tmm", "auto", "scnorm", "none"])
@@ -67,7 +68,7 @@ def test_every_pair_has_scores_or_a_reason(monkeypatch):
 def test_no_cohort_is_too_small_to_finish(samples, features, level, normalization):
     counts, y, batch = simulated([(1, 1), (1, 0), (1, 1)], 0, 0)
     result = compare(counts.iloc[:samples, :features] * level, y, batch, normalization=normalization)
-    assert result.scores["chosen"].sum() == 1
+    assert result["comparison"]["chosen"].sum() == 1
 
 
 def test_auto_never_mistakes_an_uneven_batch_for_class_separation():

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 
 from exmark.cohort.tables.results import read_result, read_result_matrix
 from exmark.cohort.tables.sheet import read_sheet
+from exmark.config.cohort import preview
 from exmark.config.schema import Config
 from exmark.preprocessing import checks as preprocessing
 from exmark.runner import programs
@@ -24,7 +25,7 @@ def config(tmp_path):
 
 def problems(config):
     sheet, config = read_sheet(config["samples"]), Config(**config)
-    return "\n".join([*preprocessing.problems(config, sheet), *programs.missing_programs(config)])
+    return "\n".join([*preprocessing.problems(config, preview(config, sheet)), *programs.missing_programs(config)])
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_references_are_checked_against_the_reference_folder(config, tmp_path):
     from_reads = config | {"counts": None, "reference": tmp_path}
     assert not problems(from_reads | {"normalization": {"method": "reference", "features": "HSA-miR-16-5p"}})
     assert "Did you mean 'hsa-miR-16-5p'?" in problems(
-        from_reads | {"normalization": {"method": "reference", "features": "miR-16-5p"}}
+        from_reads | {"normalization": {"method": "reference", "features": "hsa-miR-61-5p"}}
     )
 
 

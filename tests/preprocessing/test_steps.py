@@ -15,6 +15,8 @@ from sklearn.linear_model import QuantileRegressor
 from sklearn.metrics import mean_pinball_loss
 from sklearn.pipeline import Pipeline
 
+from benchmarks.evaluation_truth import as_cohort
+from exmark.cohort.tables.sheet import Sample
 from exmark.errors import UserError
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS, build
 from exmark.preprocessing.cpm import CpmTop, CpmWithout
@@ -208,4 +210,6 @@ def test_a_feature_constant_in_training_stays_zero():
 def test_normalised_values_are_logged_only_if_they_are_not_logarithms():
     logs = np.log2(COUNTS + 1)
     for given_values, expected in ((COUNTS, logs), (logs, logs), (logs - 5, logs - 5)):
-        assert_allclose(pipeline(normalization="none")[:3].fit_transform(given_values), expected)
+        values = as_cohort(list(map(Sample, COUNTS.index)), given_values, None).values
+        steps = preprocessing_steps(PreprocessingSettings(normalization="none").for_values(values), CLASSES)
+        assert_allclose(Pipeline(steps[:3]).fit_transform(given_values), expected)

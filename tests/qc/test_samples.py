@@ -5,20 +5,18 @@ import pandas as pd
 import pytest
 from scipy.stats import gmean
 
-from exmark.cohort.cohort import Cohort
-from exmark.cohort.sources import cohort_from_counts
-from exmark.cohort.tables.features import describe_feature
+from benchmarks.evaluation_truth import as_cohort
+from exmark.cohort.feature_names import BY_ACCESSION, mirnas_in
+from exmark.cohort.sources import read_cohort
 from exmark.cohort.tables.results import read_result
-from exmark.cohort.tables.sheet import read_sheet
+from exmark.cohort.tables.sheet import Sample, read_sheet
 from exmark.cohort.tables.writing import write_frame
-from exmark.qc.blood import PLATELET_MIRNAS, RED_CELL_MIRNAS
+from exmark.qc.blood import PLATELET_GENES, PLATELET_MIRNAS, RED_CELL_GENES, RED_CELL_MIRNAS
 from exmark.qc.multiqc import write_multiqc
-from exmark.qc.samples import assess_samples
+from exmark.qc.samples import assessed, qc_table
 from exmark.qc.settings import QcSettings
 
-RED, PLATELET = (
-    [f"hsa-{name.replace('mir', 'miR')}" for name in sorted(s)] for s in (RED_CELL_MIRNAS, PLATELET_MIRNAS)
-)
+RED, PLATELET = ([f"hsa-{name}" for name in sorted(s)] for s in (RED_CELL_MIRNAS, PLATELET_MIRNAS))
 FEATURES = [*RED, *PLATELET, *(f"hsa-miR-{number}-5p" for number in range(1000, 1276))]
 
 
@@ -40,9 +38,15 @@ def sequenced(means):
     return pd.DataFrame(np.random.default_rng(1).poisson(means), means.index, means.columns, dtype=float)
 
 
-def assess(counts, subjects=None, library_qc=None, **settings):
-    features = pd.DataFrame([describe_feature(name, {}) for name in counts.columns], counts.columns, ["class", "gene"])
-    return assess_samples(Cohort(counts, features), QcSettings(**settings), subjects, library_qc)
+def assessed_cohort(counts, subjects=None, libraries=None, values="counts", **settings):
+    samples = [
+        Sample(name, subject=(subjects or {}).get(name, ""), kit="truseq" * (name == "s0")) for name in counts.index
+    ]
+    return assessed(as_cohort(samples, counts, values), QcSettings(**settings), libraries)
+
+
+def assess(*arguments, **settings):
+    return qc_table(assessed_cohort(*arguments, **settings).samples)
 
 
 def flagged(table, verdict=("warn", "exclude")):
@@ -116,7 +120,7 @@ def test_degenerate_cohorts_get_a_table(means, tmp_path, samples, features, scal
 
 
 def test_log_values_have_no_depth_and_lose_nobody(means):
-    table = assess(np.log2(means) - 8)
+    table = assess(np.log2(means) - 8, values="log")
     assert table["depth"].isna().all()
     assert flagged(table) == {}
 
@@ -128,8 +132,12 @@ def test_an_assay_adds_figures_warnings_and_failures(means, tmp_path):
         "warning": ["", "", "dimers", ""],
         "failure": [*[""] * 3, "cut"],
     }
-    table = assess(counts, None, pd.DataFrame({"sample": counts.index, **figures}))
-    assert flagged(table) == {"<script>": "spike-ins: 50.00% of reads (median 1.00%); dimers", "s3": "cut"}
+    table = assess(counts, None, pd.DataFrame({"kit": "nextflex", **figures}, counts.index))
+    assert list(table["kit"][:2]) == ["truseq", "nextflex"]
+    assert flagged(table) == {
+        "<script>": "spike-ins: 50.00% of reads, over tenfold from the median of 1.00%; reads: dimers",
+        "s3": "failed library: cut",
+    }
     write_multiqc(tmp_path, table, pd.DataFrame({"22": 300, "30": 100}, counts.index))
     lengths = json.loads((tmp_path / "exmark_lengths_mqc.json").read_text())["data"]
     assert lengths["&lt;script&gt;"] == {"22": 75, "30": 25}
@@ -138,7 +146,7 @@ def test_an_assay_adds_figures_warnings_and_failures(means, tmp_path):
 def test_real_cohorts_lose_only_parkinsons_three_failed_libraries(data):
     lost = {}
     for path in sorted(data.glob("cohorts/*/*.tsv.gz")):
-        table = assess_samples(cohort_from_counts(path, read_sheet(path.with_name("samples.tsv")).names), QcSettings())
+        table = assessed(read_cohort(path, read_sheet(path.with_name("samples.tsv"))), QcSettings()).samples
         lost |= table.loc[table["verdict"] == "exclude", "features_detected"].to_dict()
         assert not table["near_identical"].any()
     assert lost == {"SRR29397976": 114, "SRR29398004": 74, "SRR29398025": 17}
@@ -152,5 +160,39 @@ def test_the_workflow_excludes_by_name_and_never_looks_at_groups(means, run_work
     config = {"samples": "samples.csv", "counts": "counts.tsv"}
     assert "007 is left out of modelling (empty library" in run_workflow(tmp_path, config, "matrices").stdout
     assert flagged(read_result(tmp_path / "results/qc/samples.tsv").set_index("sample")).keys() == {"007"}
+    before = (tmp_path / "results/qc/samples.tsv").read_text()
     sheet.write_text(sheet.read_text().replace("s5,b", "s5,a"))
-    assert "assess_samples" not in run_workflow(tmp_path, config, "matrices", "--dry-run").stdout
+    run_workflow(tmp_path, config, "matrices")
+    assert (tmp_path / "results/qc/samples.tsv").read_text() == before
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda name: f"{name.replace('miR', 'mir').removesuffix('-5p').removesuffix('-3p')}_{name}",
+        lambda name: name.replace("-", "."),
+        lambda name: name.removeprefix("hsa-").lower(),
+        lambda name: name.replace("451a-5p", "451a").replace("194-5p", "194-1-5p"),
+        lambda name: {f"hsa-{mirnas_in(known)[0]}": key for key, known in BY_ACCESSION.items()}.get(name, name),
+    ],
+)
+def test_blood_scores_do_not_depend_on_how_names_are_spelt(means, respell):
+    counts, scores = sequenced(means), ["haemolysis", "platelet"]
+    pd.testing.assert_frame_equal(assess(counts.rename(columns=respell))[scores], assess(counts)[scores])
+
+
+def test_blood_scores_from_genes_find_planted_cells(means):
+    means.columns = [*sorted(RED_CELL_GENES), *sorted(PLATELET_GENES), *(f"G{number}" for number in range(282))]
+    means.loc["s0", list(RED_CELL_GENES)] *= 8
+    means.loc["s1", list(PLATELET_GENES)] *= 8
+    table = assess(sequenced(means))
+    assert table.loc[list(flagged(table)), "findings"].to_dict() == {"s0": "haemolysis", "s1": "platelets"}
+    assert table.loc["s0", "haemolysis"] == pytest.approx(3, abs=0.5)
+
+
+def test_haemolysis_throughout_is_said_once_and_only_the_worst_is_flagged(means):
+    means[RED] *= 6
+    means.loc["s0", RED] *= 6
+    cohort = assessed_cohort(sequenced(means))
+    assert list(cohort.samples.index[cohort.samples["findings"].str.contains("haemolysis")]) == ["s0"]
+    assert "30 of 30 samples" in cohort.notes[0]

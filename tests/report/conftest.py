@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import yaml
 
-from exmark.cohort.tables.sheet import read_sheet
 from exmark.config.schema import Config
 from exmark.report.inputs import report_inputs
 from exmark.report.results import Results
@@ -55,12 +54,10 @@ def awkward_run(tmp_path_factory, run_workflow, awkward_names):
 
 
 @pytest.fixture
-def awkward_results(awkward_run, tmp_path):
-    """What the report reads of that run, as a copy that a test may change."""
+def awkward_results(awkward_run):
+    """What the report reads of that run."""
     config = Config(**yaml.safe_load((awkward_run / "config.yaml").read_text()))
-    copy = shutil.copytree(awkward_run / "results", tmp_path / "results")
-    sheet = [(sample.name, sample.group, sample.batch) for sample in read_sheet(awkward_run / "samples.tsv").samples]
-    return Results(config, sheet, {name: copy / name for name in report_inputs(config)})
+    return Results.read(config, {name: awkward_run / "results" / name for name in report_inputs(config)})
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from exmark.cohort.feature_names import short_names
+from exmark.evaluation.figures import Permutation, SizeAuc
 from exmark.report import marker_charts, read_charts, score_charts
 from exmark.report.chart import chart
-from exmark.report.marker_names import short_names
 from exmark.report.style import Style, styles_for
 
 GROUPS = pd.Series({"<script>": "$x$", "=1+1": "=1+1"}, name="group").rename_axis("sample")
@@ -83,7 +84,7 @@ def test_read_fates_add_up_and_an_empty_library_keeps_its_place():
         lambda: read_charts.class_overlaps(pd.DataFrame({"class": ["miRNA"], "reads": [5]})),
         lambda: score_charts.roc(pd.DataFrame({"label": ["=1+1"], "score": [0.5]}), list(STYLES), STYLES),
         lambda: score_charts.calibration(None),
-        lambda: score_charts.auc_by_size([{"size": 1, "auc": None}], "AUC"),
+        lambda: score_charts.auc_by_size([SizeAuc(1, None)], "AUC"),
         lambda: marker_charts.peak_coverage(pd.DataFrame()),
     ],
 )
@@ -103,7 +104,7 @@ def test_each_selector_and_the_permutations_are_labelled():
     picked = pd.DataFrame({"feature": ["a", "b"], "frequency": [0.8, 0.3], "in_panel": ["yes", "no"]})
     voted = marker_charts.frequencies(picked.assign(frequency_lasso=[0.9, 0.1], frequency_mrmr=[0.7, 0.5]))
     assert {"a: 80%", "lasso: 10%", "mrmr: 70%"} <= {title.text for title in elements(voted, "title")}
-    shuffled = score_charts.permutations({"null_aucs": [0.41, 0.51, 0.52], "p_value": 0.25}, 0.9, "AUC")
+    shuffled = score_charts.permutations(Permutation(3, 0.25, [0.41, 0.51, 0.52]), 0.9, "AUC")
     assert {"2 shuffles from 0.500", "Real labels: 0.900"} <= {title.text for title in elements(shuffled, "title")}
 
 

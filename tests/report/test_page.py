@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from exmark.cohort.tables.results import read_result
-from exmark.cohort.tables.writing import write_frame
 from exmark.config.schema import Config
 from exmark.report import page
 from exmark.report.cohort_report import write_report
 from exmark.report.methods_text import methods_section
+from exmark.report.results import Results
 
 
 def texts(browser, selector):
@@ -98,8 +98,8 @@ def test_one_sample_and_no_contrast_still_give_a_page(tmp_path, run_workflow):
 def test_an_empty_list_is_reported_and_the_same_results_give_the_same_page(awkward_results, tmp_path):
     results = only_contrast(awkward_results, "alike")
     for name in ("biomarkers", "frequencies", "qpcr"):
-        write_frame(results.files[f"alike/{name}.tsv"], results.table(f"alike/{name}.tsv").head(0))
-    results.files["alike/performance.json"].write_text(json.dumps(results.performance("alike") | {"panel": []}))
+        results.tables[f"alike/{name}.tsv"] = results.table(f"alike/{name}.tsv").head(0)
+    results.performances["alike"] = replace(results.performances["alike"], panel=[])
     for name in ("first", "second"):
         write_report(results, tmp_path / f"{name}.html", tmp_path / name)
     text = (tmp_path / "first.html").read_text(encoding="utf-8")
@@ -142,16 +142,12 @@ def grown(results, contrast, samples, markers):
     def repeated(table):
         return table.merge(copies, on="sample").assign(sample=lambda rows: rows["copy"]).drop(columns="copy")
 
-    for name, path in results.files.items():
-        if name.endswith(".tsv") and "sample" in results.table(name):
-            write_frame(path, repeated(results.table(name)))
+    tables = {name: repeated(table) if "sample" in table else table for name, table in results.tables.items()}
     panel = [f"marker-{number}" for number in range(markers)]
-    values = results.table(f"{contrast}/marker_values.tsv").iloc[:, :4]
+    values = tables[f"{contrast}/marker_values.tsv"] = tables[f"{contrast}/marker_values.tsv"].iloc[:, :4]
     values[panel] = np.random.default_rng(0).normal(10, 1, (samples, markers))
-    write_frame(results.files[f"{contrast}/marker_values.tsv"], values)
-    performance = results.performance(contrast) | {"panel": panel}
-    results.files[f"{contrast}/performance.json"].write_text(json.dumps(performance))
-    return replace(results, sheet=repeated(results.samples.reset_index()).to_numpy().tolist())
+    cohort = replace(results.cohort, samples=repeated(results.qc.reset_index()).set_index("sample"))
+    return Results(results.config, cohort, {contrast: replace(results.performances[contrast], panel=panel)}, tables)
 
 
 def test_500_samples_make_a_small_page_that_answers_the_pointer(browser, awkward_results, tmp_path):

@@ -3,7 +3,8 @@ import gzip
 import numpy as np
 import pytest
 
-from exmark.cohort.sources import cohort_from_counts
+from exmark.cohort.sources import read_cohort
+from exmark.cohort.tables.sheet import Sample, Sheet
 from exmark.errors import UserError
 from tests.tables.conftest import read_counts
 
@@ -173,6 +174,6 @@ def test_classes_come_from_names_and_annotations(write):
         "MIR155HG": "",
     }
     text = "name,biotype,seq,s1\nU3,snoRNA,acgu,5\n" + "".join(f"{name},,,100\n" for name in expected)
-    features = cohort_from_counts(write(text), ["s1"]).features
+    features = read_cohort(write(text), Sheet([Sample("s1")])).features
     assert features["class"].to_dict() == {"U3": "snoRNA", **expected}
     assert features.loc["U3", "sequence"] == "ACGT"

@@ -127,7 +127,7 @@ def test_missing_numbers_are_empty_or_null(tmp_path):
 def test_a_cohort_is_stored_exactly(tmp_path):
     counts = pd.DataFrame([[2.0**24 + 1, 0.1]], pd.Index(["NA"], name="sample"), pd.Index(["a", "7"], name="feature"))
     features = pd.DataFrame({"class": ["miRNA", ""]}, counts.columns)
-    Cohort(counts, features).save(tmp_path / "cohort")
+    Cohort(counts, counts[[]], features).save(tmp_path / "cohort")
     pd.testing.assert_frame_equal(Cohort.load(tmp_path / "cohort").counts, counts, check_exact=True)
     pd.testing.assert_frame_equal(Cohort.load(tmp_path / "cohort").features, features)
 

@@ -92,7 +92,7 @@ def test_results_carry_config_versions_and_checksums(finished):
 def test_swapping_case_and_control_redoes_the_contrast_alone(cohort, planned):
     folder, config = cohort
     config["contrasts"] = {"cancer": {"case": ["healthy"], "control": ["cancer"]}}
-    assert set(planned(folder, config)) == FITTING | RECORDS | {"design_contrast", "differential"}
+    assert set(planned(folder, config)) == FITTING | RECORDS | {"differential"}
 
 
 def test_relabelling_a_sample_touches_no_read(cohort, planned):
@@ -101,7 +101,7 @@ def test_relabelling_a_sample_touches_no_read(cohort, planned):
         sheet.loc[[0, 1], "group"] = sheet.loc[[1, 0], "group"].tolist()
     jobs = set(planned(folder, config))
     assert jobs >= FITTING
-    assert not jobs & {"trim_reads", "match_reads", "define_features", "count_features", "assess_samples"}
+    assert not jobs & {"trim_reads", "match_reads", "define_features", "count_features"}
 
 
 def test_a_fastq_replaced_by_an_older_file_is_read_again(cohort, planned):

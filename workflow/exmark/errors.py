@@ -2,7 +2,7 @@
 
 import errno
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import NoReturn
 
@@ -15,6 +15,15 @@ class UserError(Exception):
 
 class ProgramError(Exception):
     """An outside program failed. Shown as a sentence too, but never saved as a result, since a retry may succeed."""
+
+
+def failure_of(attempt: Callable[..., object], *arguments: object) -> list[str]:
+    """The sentence that an attempt is refused with, if it is."""
+    try:
+        attempt(*arguments)
+    except UserError as error:
+        return [str(error)]
+    return []
 
 
 def as_message(error: Exception) -> str:

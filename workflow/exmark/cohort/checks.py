@@ -1,37 +1,52 @@
-"""Whether the count matrix and the QC overrides fit the sample sheet."""
+"""Whether the contrasts and covariates name things that the sheet holds.
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+Too few samples is no mistake in the config: that contrast gives its reason, and everything else still runs.
+"""
 
-from exmark.cohort.tables.names import with_nearest
-from exmark.cohort.tables.sheet import Sheet
-from exmark.model.file import read_model, takes_counts
+from collections.abc import Iterator, Mapping, Sequence
 
-if TYPE_CHECKING:
-    from exmark.cohort.tables.matrix import Matrix
-    from exmark.config.schema import Config
+import pandas as pd
 
-
-def takes_normalized(config: "Config") -> bool:
-    """Whether the matrix may hold values other than counts: the config says so or, when predicting, the model."""
-    if config.predict:
-        return not takes_counts(read_model(config.predict.model))
-    return config.already_normalized
+from exmark.cohort.columns import cells, covariate
+from exmark.cohort.contrast import Contrast
+from exmark.cohort.study import outcome_of
+from exmark.cohort.tables.names import listed
+from exmark.errors import failure_of, nearest_hint
 
 
-def configured_matrix(config: "Config", sheet: Sheet) -> "Matrix":
-    from exmark.cohort.tables.matrix import read_matrix
+def contrast_problems(contrasts: Mapping[str, Contrast], samples: pd.DataFrame) -> Iterator[str]:
+    groups = set(samples["group"])
+    for name, contrast in contrasts.items():
+        # A sheet of one class, such as a first run of controls, still gets its matrices and QC.
+        one_class = len(groups) == 1 and groups < set(contrast.named_groups)
+        problems = [] if one_class else list(absent_groups(contrast.named_groups, samples))
+        problems += failure_of(outcome_of, contrast, samples)
+        for other in contrast.share_with:
+            if other == name or contrast.share_with.count(other) > 1:
+                problems.append(f"share_with names {other!r} {'itself' if other == name else 'twice'}.")
+            elif other not in contrasts:
+                problems.append(f"share_with names {other!r}, which is no contrast.{nearest_hint(other, contrasts)}")
+        yield from (f"Contrast {name!r}: {problem}" for problem in problems)
 
-    assert config.counts
-    values = config.values or ("normalized" if takes_normalized(config) else "counts")
-    return read_matrix(
-        config.counts, sheet.names, values=values, format=config.counts_format, sample_columns=sheet.cells
-    )
+
+def column_problems(key: str, columns: Sequence[str], samples: pd.DataFrame) -> Iterator[str]:
+    """`key` is where the config names these columns."""
+    for column in columns:
+        if problems := failure_of(covariate, samples, column):
+            yield f"{key}: {problems[0]}"
+        elif samples["group"].all() and (cells(samples, column) == samples["group"]).all():
+            yield f"{key}: {column!r} is the group itself; name other columns, such as age or sex."
 
 
-def problems(config: "Config", sheet: Sheet) -> Iterator[str]:
-    for key, names in (("exclude", config.qc.exclude), ("keep", config.qc.keep)):
-        if unknown := sorted(set(names) - set(sheet.names)):
-            yield f"'qc.{key}' names {with_nearest(unknown, sheet.names)}, which {sheet.path} does not list."
-    if config.counts:
-        configured_matrix(config, sheet)
+def absent_groups(named: Sequence[str], samples: pd.DataFrame) -> Iterator[str]:
+    groups = list(dict.fromkeys(samples["group"]))
+    if named and groups == [""]:
+        yield (
+            "The sample sheet gives no groups; fill in a column `group`, name yours under `columns`, or delete "
+            "`contrasts` for matrices and QC alone."
+        )
+        return
+    for group in named:
+        if group not in groups:
+            hint = nearest_hint(group, groups)
+            yield f"The sample sheet has no group {group!r}; its groups are {listed(groups)}.{hint}"

@@ -1,53 +1,95 @@
-"""The cohort's counts and what is known of each feature, stored once for all later jobs."""
+"""A cohort: its values, what is known of each sample, and what is known of each feature."""
 
 import json
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from exmark.errors import UserError
+from exmark.cohort.tables.settings import Values
+from exmark.cohort.tables.sheet import Sheet
 
-FORMAT_VERSION = 1
+ROLES = ("group", "batch", "subject", "kit")
+# Sets the sheet's own columns apart from QC's, since a user's column may be called `depth` or `platelet`.
+SHEET_PREFIX = "sheet:"
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """`counts` is samples by features; `features` has a row for each, "" where unknown."""
+    """`counts` is samples by features. `samples` holds the sheet and then QC; `features` is "" where unknown.
+
+    AnnData stands in for it at the Python interface only, because importing that would slow every short job.
+    """
 
     counts: pd.DataFrame
+    samples: pd.DataFrame
     features: pd.DataFrame
+    values: Values = "counts"
+    notes: list[str] = field(default_factory=list)
+    confounders: list[str] = field(default_factory=list)  # QC's columns of `samples` that could pass for a disease
+
+    @property
+    def feature_classes(self) -> dict[str, str]:
+        return dict(zip(self.features.index.tolist(), self.features["class"].tolist(), strict=True))
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the values are in proportion to reads, and not logarithms."""
+        return self.values in ("counts", "normalized")
+
+    def take(self, rows: Any) -> Self:
+        return replace(self, counts=self.counts.iloc[rows], samples=self.samples.iloc[rows])
+
+    def passing(self) -> Self:
+        """The samples that QC did not exclude."""
+        return self.take((self.samples["verdict"] != "exclude").to_numpy())
+
+    def in_order(self) -> Self:
+        """Sorted by name, so that no result depends on the order of a file's rows or columns."""
+        samples, features = sorted(self.samples.index, key=natural_order), sorted(self.features.index)
+        counts = self.counts.loc[samples, features]
+        return replace(self, counts=counts, samples=self.samples.loc[samples], features=self.features.loc[features])
 
     def save(self, path: Path) -> None:
         values = self.counts.to_numpy()
         with np.errstate(invalid="ignore", over="ignore"):
             compact = values.astype(np.float32)
         # JSON, because an array of text gives every name the room of the longest.
-        names = {
-            "samples": list(self.counts.index),
-            "features": list(self.counts.columns),
-            "annotations": self.features.reindex(self.counts.columns).fillna("").to_dict("list"),
-        }
+        tables = [table.reset_index().to_dict("list") for table in (self.samples, self.features)]
         with Path(path).open("wb") as file:
             np.savez(
                 file,
-                format_version=FORMAT_VERSION,
                 counts=compact if np.array_equal(compact, values) else values,
-                names=np.frombuffer(json.dumps(names).encode(), dtype=np.uint8),
+                rest=np.frombuffer(
+                    json.dumps([*tables, self.values, self.notes, self.confounders]).encode(), dtype=np.uint8
+                ),
             )
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as stored:
-            if stored["format_version"] != FORMAT_VERSION:
-                raise UserError(f"{path} is from another version of exmark; delete it and rerun.")
-            names = json.loads(stored["names"].tobytes())
+            samples, features, *rest = json.loads(stored["rest"].tobytes())
             values = stored["counts"].astype(np.float64, copy=False)
-        samples = pd.Index(names["samples"], name="sample")
-        features = pd.Index(names["features"], name="feature")
-        return cls(
-            pd.DataFrame(values, index=samples, columns=features, copy=False),
-            pd.DataFrame(names["annotations"], index=features),
+        samples, features = (
+            pd.DataFrame(table, dtype=None if table[name] else str).set_index(name)
+            for table, name in ((samples, "sample"), (features, "feature"))
         )
+        return cls(pd.DataFrame(values, samples.index, features.index, copy=False), samples, features, *rest)
+
+
+def sample_table(sheet: Sheet) -> pd.DataFrame:
+    """A row for each sample: its roles, and every cell of the sheet as text."""
+    rows = [
+        {role: getattr(sample, role) for role in ROLES}
+        | {SHEET_PREFIX + heading: cell for heading, cell in sample.values.items()}
+        for sample in sheet.samples
+    ]
+    return pd.DataFrame(rows, pd.Index(sheet.names, name="sample", dtype=str), None if rows else list(ROLES), str)
+
+
+def natural_order(name: str) -> tuple[list[str], str]:
+    """Sorts batch 2 before batch 10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)], name

@@ -1,50 +1,62 @@
-"""Build the cohort from a user's count matrix, or from the matrices that counting wrote."""
+"""From a matrix and a sheet to a cohort."""
 
 import logging
-from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from exmark.cohort.cohort import Cohort
-from exmark.cohort.tables.features import FEATURE_COLUMNS, describe_feature
-from exmark.cohort.tables.matrix import read_matrix
+from exmark.cohort.cohort import Cohort, sample_table
+from exmark.cohort.feature_names import describe
+from exmark.cohort.tables.matrix import Matrix, read_matrix
 from exmark.cohort.tables.results import read_result_matrix
-from exmark.cohort.tables.settings import CountsFormat
+from exmark.cohort.tables.settings import CountsFormat, Values
+from exmark.cohort.tables.sheet import Sample, Sheet
 from exmark.cohort.tables.writing import unescaped
 
+logger = logging.getLogger(__name__)
 
-def cohort_from_counts(
-    path: Path,
-    samples: Sequence[str],
-    *,
-    normalized: bool = False,
-    sample_columns: Collection[str] = (),
+LARGEST_LOG_VALUE = 30  # log2 of a billion
+
+
+def read_cohort(
+    counts: Path,
+    sheet: Sheet | None,
+    values: Values | None = "counts",
     format: CountsFormat | None = None,
+    features: tuple[str, ...] = (),
 ) -> Cohort:
+    """Without a sheet, known `features` help to tell which way round the matrix is. See `cohort_of` for `values`."""
     matrix = read_matrix(
-        path,
-        samples,
-        values="normalized" if normalized else "counts",
+        counts,
+        sheet.names if sheet else None,
+        values=values or "log",
         format=format or CountsFormat(),
-        sample_columns=sample_columns,
+        features=features,
+        sample_columns=sheet.cells if sheet else (),
     )
     for note in matrix.notes:
-        logging.getLogger(__name__).info("%s", note)
-    known = matrix.annotations
-    features = [
-        describe_feature(name, dict(zip(known.columns, cells, strict=True))) for name, *cells in known.itertuples()
-    ]
-    return Cohort(matrix.values, pd.DataFrame(features, index=known.index))
+        logger.info("%s", note)
+    return cohort_of(matrix, sheet, values)
 
 
-def cohort_from_reads(matrix: Path, features: Path) -> Cohort:
-    counts = read_result_matrix(matrix)
-    known = (
-        pd.read_csv(features, sep="\t", dtype=str, na_filter=False)
-        .map(unescaped)
-        .drop_duplicates("feature")
-        .set_index("feature")
-    )
-    columns = list(dict.fromkeys([*FEATURE_COLUMNS, *known.columns]))
-    return Cohort(counts, known.reindex(index=counts.columns, columns=columns, fill_value=""))
+def read_counted(matrix: Path, features: Path, sheet: Sheet) -> Cohort:
+    """From the files that an assay wrote, which may have no features at all."""
+    counts = read_result_matrix(matrix).loc[sheet.names]
+    known = pd.read_csv(features, sep="\t", dtype=str, na_filter=False).map(unescaped)
+    known = known.drop_duplicates("feature").set_index("feature")
+    return cohort_of(Matrix(counts, known.reindex(counts.columns, fill_value=""), []), sheet)
+
+
+def cohort_of(matrix: Matrix, sheet: Sheet | None, values: Values | None = "counts") -> Cohort:
+    """`values` is None for a matrix that is known only to be normalised already."""
+    samples = sample_table(sheet or Sheet([Sample(name) for name in matrix.values.index]))
+    features = describe(matrix.values.columns.tolist(), matrix.annotations)
+    counts = matrix.values.set_axis(samples.index).set_axis(features.index, axis=1)
+    return Cohort(counts, samples, features, values or _kind_of(counts.to_numpy()), matrix.notes)
+
+
+def _kind_of(values: np.ndarray) -> Values:
+    if values.size and (np.nanmin(values) < 0 or np.nanmax(values) <= LARGEST_LOG_VALUE):
+        return "log"
+    return "counts" if np.array_equal(values, values.round()) else "normalized"

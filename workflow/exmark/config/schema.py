@@ -1,19 +1,21 @@
 """The whole config."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from exmark.assays.small_rna.reads.settings import ReadsSettings
-from exmark.assays.small_rna.settings import CountingSettings, MappingSettings, PeakSettings
-from exmark.cohort.tables.settings import CountsFormat, SheetColumns, Values
-from exmark.evaluation.settings import Contrast, EvaluationSettings
+from exmark.assays.small_rna.settings import CONFOUNDERS, CountingSettings, MappingSettings, PeakSettings
+from exmark.cohort.contrast import Contrast
+from exmark.cohort.tables.settings import CountsFormat, Values
+from exmark.evaluation.settings import DiscoverySettings
+from exmark.model.settings import ScoringSettings
 from exmark.preprocessing.settings import DifferentialSettings, PreprocessingSettings
 from exmark.qc.settings import QcSettings
-from exmark.section import AsTyped, HomePath, Label, Labels, Section
-from exmark.selection.settings import SelectionSettings
+from exmark.section import AsTyped, HomePath, Label, Method, Section
 
+FEATURE_OPTIONS = ("features", "controls", "classes")
 EXAMPLE_REFERENCE = Path("example/reference")
 # Folders under `output` that a contrast's folder must not collide with.
 OWN_FOLDERS = (
@@ -36,18 +38,8 @@ ContrastName = Annotated[Label, AfterValidator(_usable_as_folder)]
 UserPath = Annotated[HomePath, AsTyped]
 
 
-class PredictSettings(Section):
+class PredictSettings(ScoringSettings):
     model: UserPath = Field(description="A `model.json` from an earlier run.")
-    batches: Literal["new", "known", "adapt"] = Field(
-        "new",
-        description="`new`: no batch is taken for a training batch, and each sample scores the same alone or among "
-        "others. `known`: a batch that has a training batch's name is that batch. `adapt`: learn each new batch's "
-        "shift from its own samples, which needs a class mix like the training set's.",
-    )
-    absent_is_zero: bool = Field(
-        False,
-        description="Take a feature that `counts` lacks as having no reads. By default a missing marker stops the run.",
-    )
 
 
 class CohortSettings(Section):
@@ -62,17 +54,12 @@ class CohortSettings(Section):
         "Left out, it is raw counts, unless `normalization` is `none`.",
     )
     output: UserPath = Field(Path("results"), description="The folder for results; give each cohort its own.")
-    seed: int = Field(0, ge=0, lt=2**31, description="Seeds every split and resample.")
     contrasts: dict[ContrastName, Contrast] = Field({}, description="The comparisons, each under its folder's name.")
-    covariates: Labels = Field(
-        (), description="Sheet columns to test as confounders, and to measure the panel's gain over."
-    )
     features: Literal["combined", "full_length", "peaks", "isomirs"] = Field(
         "combined",
         description="The matrix that selection uses when starting from reads. `combined` holds miRNAs, piRNAs and "
         "peaks, each read counted once.",
     )
-    columns: SheetColumns = SheetColumns()
     counts_format: CountsFormat = CountsFormat()
     reads: ReadsSettings = ReadsSettings()
     mapping: MappingSettings = MappingSettings()
@@ -81,9 +68,7 @@ class CohortSettings(Section):
     qc: QcSettings = QcSettings()
 
 
-class Config(DifferentialSettings, PreprocessingSettings, CohortSettings):
-    selection: SelectionSettings = SelectionSettings()
-    evaluation: EvaluationSettings = EvaluationSettings()
+class Config(DifferentialSettings, DiscoverySettings, CohortSettings):
     predict: PredictSettings | None = Field(
         None, description="Score these samples with a locked model, in place of selecting markers."
     )
@@ -99,9 +84,9 @@ class Config(DifferentialSettings, PreprocessingSettings, CohortSettings):
         return self
 
     @model_validator(mode="after")
-    def scaling_suits_the_selector(self) -> Self:
-        if "scaling" not in self.model_fields_set:
-            object.__setattr__(self, "scaling", self.selection.usual_scaling)
+    def normalization_suits_the_values(self) -> Self:
+        if self.values not in (None, "counts") and "normalization" not in self.model_fields_set:
+            object.__setattr__(self, "normalization", Method(method="none"))
         return self
 
     @property
@@ -110,5 +95,28 @@ class Config(DifferentialSettings, PreprocessingSettings, CohortSettings):
         return self.reference == EXAMPLE_REFERENCE
 
     @property
+    def stated_values(self) -> Values | None:
+        """What the matrix holds; None if it is only known to be normalised."""
+        return self.values or (None if self.already_normalized and not self.reference else "counts")
+
+    @property
+    def named_features(self) -> list[str]:
+        """The features and RNA classes that must be in the matrix."""
+        options = [
+            method.options.get(key) for method in (self.normalization, self.batch_removal) for key in FEATURE_OPTIONS
+        ]
+        return [
+            str(name) for given in options if given for name in (given if isinstance(given, list | tuple) else [given])
+        ]
+
+    @property
+    def assay_confounders(self) -> tuple[str, ...]:
+        return CONFOUNDERS if self.reference else ()
+
+    @property
     def preprocessing(self) -> PreprocessingSettings:
         return PreprocessingSettings(**{key: getattr(self, key) for key in PreprocessingSettings.model_fields})
+
+    def part(self, section: type[Section], exclude: Any = None) -> dict[str, Any]:
+        """The top-level keys that one stage reads, so that changing another does not run it again."""
+        return self.model_dump(include=set(section.model_fields), exclude=exclude)

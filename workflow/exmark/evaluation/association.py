@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import chi2, rankdata
 
-from exmark.evaluation.concordance import Floats
+from exmark.cohort.columns import indicators, is_known, is_numeric
+from exmark.cohort.outcomes.base import Floats
 
 
 @dataclass(frozen=True)
@@ -22,19 +23,9 @@ class Association:
     p_value: float
 
 
-def is_numeric(values: NDArray[Any]) -> bool:
-    """Floats are numbers, with NaN for a missing one; anything else is a category."""
-    return values.dtype.kind == "f"
-
-
-def indicators(values: NDArray[Any]) -> Floats:
-    levels, codes = np.unique(values, return_inverse=True)
-    return (codes[:, None] == np.arange(len(levels))).astype(float)
-
-
 def association(first: NDArray[Any], second: NDArray[Any], given: NDArray[Any] | None = None) -> Association:
     """How closely two variables go together, beyond what both owe to `given`."""
-    known = np.logical_and.reduce([values == values for values in (first, second)])
+    known = is_known(first) & is_known(second)
     if known.sum() < 3:
         return Association(0.0, 1.0)
     held = np.ones((known.sum(), 1))

@@ -7,11 +7,11 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.linear_model import RidgeCV
 
-from exmark.evaluation.association import association, indicators, is_numeric
-from exmark.evaluation.concordance import Floats, Indices
+from exmark.cohort.columns import indicators, is_numeric
+from exmark.cohort.outcomes.base import Floats, Indices, Outcome
+from exmark.evaluation.association import association
 from exmark.evaluation.confounding import Variable
-from exmark.evaluation.pipeline import Fitted, scores_of
-from exmark.evaluation.study import Study
+from exmark.model.pipeline import Fitted, scores_of
 from exmark.selection.classifier import PanelClassifier
 from exmark.selection.methods.pca import PrincipalComponents
 
@@ -23,29 +23,32 @@ RIDGE_PENALTIES = np.array([0.03, 0.1, 0.3, 1, 3, 10])
 USED_BELOW = 0.2
 
 
-def scores_by_size(fitted: Fitted, training: Study, test: pd.DataFrame) -> dict[str, Floats]:
+def scores_by_size(fitted: Fitted, scaled: Fitted, test: pd.DataFrame) -> dict[int, Floats]:
     """The test samples' scores under the panels that the same votes give for other sizes."""
-    selector, known, new = fitted.selector, fitted.scaled.to_numpy(), test.to_numpy()
+    selector, known, new = fitted.pipeline["select"], scaled.values.to_numpy(), test.to_numpy()
     largest = len(selector.panels_)
     sizes = {size for size in (*SIZES, largest, selector.size) if size != "auto" and size <= largest}
-    panels = {str(size): tuple(sorted(selector.panel_at(size))) for size in sorted(sizes)}
+    panels = {size: tuple(sorted(selector.panel_at(size))) for size in sorted(sizes)}
     scores = {}
     for panel in set(panels.values()):
-        model = clone(fitted.pipeline["classify"]).fit(known[:, panel], training.y, groups=training.subjects)
+        model = clone(fitted.pipeline["classify"]).fit(
+            known[:, panel], scaled.known["y"], groups=scaled.known["groups"]
+        )
         scores[panel] = scores_of(model, new[:, panel])
     return {size: scores[panel] for size, panel in panels.items()}
 
 
-def baseline_scores(fitted: Fitted, training: Study, test: pd.DataFrame) -> dict[str, Floats]:
+def baseline_scores(scaled: Fitted, outcome: Outcome, test: pd.DataFrame) -> dict[str, Floats]:
     """Ridge regression on every feature, and the default classifier on ten principal components."""
-    known, new, y = fitted.scaled.to_numpy(), test.to_numpy(), training.y
+    known, new, y = scaled.values.to_numpy(), test.to_numpy(), outcome.target
     if not (length := known.var(axis=0).sum()):
         return {}
-    targets = y if training.continuous or y.max() == 1 else indicators(y)
     components = PrincipalComponents().fit(known)
     on_components = PanelClassifier().fit(components.transform(known), y)
     return {
-        "all_features": RidgeCV(RIDGE_PENALTIES * length).fit(known, targets).predict(new),
+        "all_features": RidgeCV(RIDGE_PENALTIES * length)
+        .fit(known, indicators(y) if len(outcome.classes) > 2 else y)
+        .predict(new),
         "pca": scores_of(on_components, components.transform(new)),
     }
 

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from exmark.cohort.columns import is_known
+from exmark.cohort.outcomes.base import Floats, Indices, Outcome
+from exmark.evaluation.figures import Estimate
 
 # Two samples count as matched on a number when they lie within this many standard deviations of each other.
 CALIPER = 0.5
@@ -33,20 +34,15 @@ class Scored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Estimate:
-    auc: float
-    interval: tuple[float, float]
-    pairs: int
-
-
-@dataclass(frozen=True)
 class Pairs:
-    """Pairs of samples of which `upper` has the greater label. `credit` is 1 for the right order and 0.5 for a tie."""
+    """Pairs of samples of which `upper` should score higher. `credit` is 1 for the right order and 0.5 for a tie."""
 
     y: NDArray[Any]
     subjects: Indices
+    cross_validated: bool
     upper: Indices
     lower: Indices
+    stratum: Indices
     repeat: Indices
     scored: NDArray[np.bool_]  # false where the model gave its whole test set one score
     credit: Floats
@@ -54,29 +50,36 @@ class Pairs:
 
     @classmethod
     def within(
-        cls, tests: Iterable[Scored], y: NDArray[Any], subjects: NDArray[Any] | None = None, *, by_size: bool = False
+        cls,
+        tests: Iterable[Scored],
+        outcome: Outcome,
+        subjects: NDArray[Any] | None = None,
+        *,
+        by_size: bool = False,
+        cross_validated: bool = True,
     ) -> Self:
-        """The pairs inside each test set. `y` is 0..k-1, or float for a continuous outcome.
+        """The pairs inside each test set.
 
         Sets weigh the same or, `by_size`, by their pairs per sample, as in van Elteren's stratified test.
         """
         none = np.empty(0, np.intp)
-        parts = [(none, none, none, none > 0, np.empty(0), np.empty(0))]
+        parts = [(none, none, none, none, none > 0, np.empty(0), np.empty(0))]
         for rows, scores, repeat in tests:
-            truth = y[rows]
-            upper, lower = np.nonzero(truth[:, None] > truth)
-            if scores.ndim == 1:
-                order = np.sign(scores[upper] - scores[lower])
-            else:
-                order = np.sign(scores[upper, truth[upper]] - scores[lower, truth[upper]]) / 2
-                order += np.sign(scores[lower, truth[lower]] - scores[upper, truth[lower]]) / 2
-            stratum = _class_pair(truth, upper, lower)
+            truth = outcome.take(rows)
+            upper, lower, stratum = truth.comparable()
+            order = truth.order(scores, upper, lower)
             weight = 1 / np.bincount(stratum)[stratum]
             weight *= (len(upper) / len(rows) if by_size else 1) / (weight.sum() or 1)
-            scored = np.full(len(upper), order.any())
-            parts.append((rows[upper], rows[lower], np.full(len(upper), repeat), scored, (order + 1) / 2, weight))
-        codes = np.arange(len(y)) if subjects is None else np.unique(subjects, return_inverse=True)[1]
-        return cls(y, codes, *(np.concatenate(column) for column in zip(*parts, strict=True)))
+            repeats, scored = np.full(len(upper), repeat), np.full(len(upper), order.any())
+            parts.append((rows[upper], rows[lower], stratum, repeats, scored, (order + 1) / 2, weight))
+        codes = np.arange(len(outcome)) if subjects is None else np.unique(subjects, return_inverse=True)[1]
+        columns: Iterable[Any] = (np.concatenate(column) for column in zip(*parts, strict=True))
+        return cls(outcome.target, codes, cross_validated, *columns)
+
+    @classmethod
+    def of_fixed(cls, outcome: Outcome, scores: Floats, subjects: NDArray[Any] | None = None) -> Self:
+        """As scored by one model that saw none of these samples."""
+        return cls.within([Scored(np.arange(len(outcome)), scores)], outcome, subjects, cross_validated=False)
 
     def __len__(self) -> int:
         return len(self.credit)
@@ -87,16 +90,15 @@ class Pairs:
 
     def same(self, levels: NDArray[Any]) -> Self:
         """The pairs whose two samples share a level, such as a batch."""
-        return self._weighted(self.weight * (levels[self.upper] == levels[self.lower]))
+        return self._weighted(self.weight * ((levels[self.upper] == levels[self.lower]) & is_known(levels)[self.upper]))
 
     def close(self, values: Floats) -> Self:
         """The pairs that nearly agree on a number, weighted so that the number itself has an AUC of exactly 0.5."""
         gap = values[self.upper] - values[self.lower]
         near = np.abs(gap) <= CALIPER * np.nanstd(values)
         weight = np.where(gap == 0, self.weight, 0.0)
-        stratum = _class_pair(self.y, self.upper, self.lower)
-        for classes in np.unique(stratum):
-            sides = [near & (stratum == classes) & side for side in (gap > 0, gap < 0)]
+        for stratum in np.unique(self.stratum):
+            sides = [near & (self.stratum == stratum) & side for side in (gap > 0, gap < 0)]
             above, below = (self.weight[side].sum() for side in sides)
             if above and below:
                 # The harmonic mean lets a side with few pairs lower the total, not only raise their weight.
@@ -104,7 +106,7 @@ class Pairs:
                 weight += self.weight * total * (sides[0] / above + sides[1] / below)
         return self._weighted(weight)
 
-    def estimate(self, *, cross_validated: bool = True, level: float = 0.95) -> Estimate | None:
+    def estimate(self, level: float = 0.95) -> Estimate | None:
         """The AUC with a score interval, which stays wide at an AUC of 1; None without pairs.
 
         Variance follows Newcombe's form of the Hanley-McNeil curve, scaled to DeLong's estimate over subjects.
@@ -115,18 +117,21 @@ class Pairs:
         auc, true = self.auc, np.arange(10_001) / 10_000
         # Constant scores do not vary, but that is no reason to be surer of the AUC.
         variance = self._weighted(self.weight * self.scored)._variance_scale() * self._variance_curve(true)
-        if cross_validated:
-            variance *= TRAINING_OVERLAP
+        variance *= self._overlap
         plausible = [auc, *true[(auc - true) ** 2 <= _quantile(level) ** 2 * variance]]
         return Estimate(auc, (float(min(plausible)), float(max(plausible))), len(self))
 
     def gain_over(self, baseline: Self) -> Estimate:
-        """The cross-validated difference in AUC from another model's scores of the same pairs."""
+        """The difference in AUC from another model's scores of the same pairs."""
         difference = replace(self, credit=self.credit - baseline.credit)
         gain = difference.auc
         variance = np.mean([part._delong_variance(part.credit - gain) for part in difference._each_repeat()])
-        reach = _quantile(0.95) * float(np.sqrt(variance * TRAINING_OVERLAP))
+        reach = _quantile(0.95) * float(np.sqrt(variance * self._overlap))
         return Estimate(gain, (gain - reach, gain + reach), len(self))
+
+    @property
+    def _overlap(self) -> float:
+        return TRAINING_OVERLAP if self.cross_validated else 1.0
 
     def _variance_scale(self) -> float:
         """DeLong's variance as a multiple of what the curve expects of it."""
@@ -155,7 +160,7 @@ class Pairs:
 
         A unit is the samples of one subject and label.
         """
-        unit = np.unique(np.column_stack([self.subjects, self.y]), axis=0, return_inverse=True)[1]
+        unit = np.unique(self.subjects + 1j * self.y, return_inverse=True)[1]
         upper, lower, units, weight = unit[self.upper], unit[self.lower], len(unit), self.weight / self.weight.sum()
         by_unit = np.bincount(upper, weight, units) + np.bincount(lower, weight, units)
         by_pair = np.bincount(np.unique(upper * units + lower, return_inverse=True)[1], weight)
@@ -166,19 +171,8 @@ class Pairs:
 
     def _weighted(self, weight: Floats) -> Self:
         kept = weight > 0
-        columns: tuple[Any, ...] = (self.upper, self.lower, self.repeat, self.scored, self.credit, weight)
-        return type(self)(self.y, self.subjects, *(column[kept] for column in columns))
-
-
-def auc_estimate(y: NDArray[Any], scores: Floats, subjects: NDArray[Any] | None = None) -> Estimate | None:
-    """The AUC of a fixed model on samples that it has never seen."""
-    return Pairs.within([Scored(np.arange(len(y)), scores)], y, subjects).estimate(cross_validated=False)
-
-
-def _class_pair(y: NDArray[Any], upper: Indices, lower: Indices) -> Indices:
-    if y.dtype.kind == "f":
-        return np.zeros(len(upper), np.intp)
-    return y[upper] * (y.max(initial=0) + 1) + y[lower]
+        columns: tuple[Any, ...] = (self.upper, self.lower, self.stratum, self.repeat, self.scored, self.credit, weight)
+        return type(self)(self.y, self.subjects, self.cross_validated, *(column[kept] for column in columns))
 
 
 def _quantile(level: float) -> float:

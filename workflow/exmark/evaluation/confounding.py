@@ -1,4 +1,4 @@
-"""Whether something other than biology could explain a panel's AUC."""
+"""Whether something other than biology could explain a panel's AUC, in discovery and in validation alike."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from exmark.cohort.tables.columns import Column
-from exmark.evaluation.association import association, is_numeric
-from exmark.evaluation.concordance import Estimate, Pairs
-from exmark.evaluation.design import QC_SCORES, Design
-from exmark.evaluation.study import Study
+from exmark.cohort.columns import covariate, is_known, is_numeric
+from exmark.cohort.study import Study
+from exmark.evaluation.association import association
+from exmark.evaluation.concordance import Pairs
+from exmark.evaluation.figures import Finding
 
 ASSOCIATED_BELOW = 0.01
 KEPT_MARGIN = 2 / 3  # of the AUC's margin over 0.5
@@ -20,11 +20,13 @@ LOWER_CONFIDENCE = 0.8
 PROXY_SHARE = 0.75  # of the panel's markers
 # A marker is flagged when a variable explains about a sixth of its variation within classes, and chance could not.
 FLAG_STRENGTH, FLAG_P_VALUE = 0.4, 0.001
+# A verdict says so when one of these could not be checked.
+EXPECTED = ("batch", "depth", "haemolysis", "platelet")
 
 
 @dataclass(frozen=True)
 class Variable:
-    """A possible confounder, with a value for each member of a design: float for a number, else a category."""
+    """A possible confounder, with a value for each sample of a study."""
 
     name: str
     kind: Literal["technical", "covariate"]
@@ -34,40 +36,31 @@ class Variable:
         return pairs.close(self.values) if is_numeric(self.values) else pairs.same(self.values)
 
 
-@dataclass(frozen=True)
-class Finding:
-    name: str
-    kind: str
-    strength: float
-    p_value: float
-    associated: bool
-    auc_alone: float
-    matched: Estimate | None
-    explains_signal: bool
-
-
-def variables_of(design: Design, covariates: Mapping[str, Mapping[str, Any]]) -> list[Variable]:
-    """Batch, kit, the QC scores and the named covariates (column, then sample), as far as they vary."""
-    members = design.members
-    technical: dict[str, Column] = {
-        "batch": [member.batch for member in members],
-        "kit": [member.kit for member in members],
-        **{name: [member.scores.get(name) for member in members] for name in QC_SCORES},
-    }
-    variables = [Variable(name, "technical", _as_array(cells, name == "depth")) for name, cells in technical.items()]
-    variables += [
-        Variable(name, "covariate", _as_array([by_sample[member.name] for member in members], False))
-        for name, by_sample in covariates.items()
-    ]
-    return [variable for variable in variables if len(set(variable.values[variable.values == variable.values])) > 1]
+def variables_of(study: Study, covariates: Sequence[str] = ()) -> tuple[list[Variable], list[str]]:
+    """The possible confounders that vary, and the names of those that could not be checked."""
+    samples, target = study.samples, study.outcome.target
+    technical = {name: samples[name].to_numpy(str) for name in ("batch", "kit")}
+    technical |= {name: samples[name].to_numpy(float) for name in study.cohort.confounders}
+    if "depth" in technical:
+        technical["depth"] = np.log1p(technical["depth"])
+    variables = [Variable(name, "technical", values) for name, values in technical.items()]
+    for name in covariates:
+        values = covariate(samples, name)
+        if not np.array_equal(values, study.outcome.observed):
+            variables.append(Variable(name, "covariate", values))
+    # A column that only one class has a value in says nothing about the other.
+    checkable = [one for one in variables if len(set(target[is_known(one.values)])) > 1]
+    expected = [name for name in EXPECTED if name in technical] + [one.name for one in variables[len(technical) :]]
+    unchecked = [name for name in expected if name not in {one.name for one in checkable}]
+    return [one for one in checkable if len(set(one.values[is_known(one.values)])) > 1], unchecked
 
 
 def marker_flags(markers: pd.DataFrame, variables: Sequence[Variable], study: Study) -> dict[str, list[str]]:
     """The variables that each marker tracks within classes; across them, it follows whatever the class follows."""
-    rows = independent_rows(study)
+    rows = study.independent_rows
 
     def tracks(marker: str, variable: Variable) -> bool:
-        link = association(markers[marker].to_numpy()[rows], variable.values[rows], study.y[rows])
+        link = association(markers[marker].to_numpy()[rows], variable.values[rows], study.outcome.target[rows])
         return link.strength >= FLAG_STRENGTH and link.p_value < FLAG_P_VALUE
 
     return {marker: [one.name for one in variables if tracks(marker, one)] for marker in markers.columns}
@@ -75,8 +68,8 @@ def marker_flags(markers: pd.DataFrame, variables: Sequence[Variable], study: St
 
 def examine(variable: Variable, study: Study, pairs: Pairs, alone: Pairs, flags: Mapping[str, list[str]]) -> Finding:
     """`pairs` are scored by the panel, and `alone` by the variable; both are empty if nothing was fitted."""
-    rows = independent_rows(study)
-    link = association(variable.values[rows], study.y[rows])
+    rows = study.independent_rows
+    link = association(variable.values[rows], study.outcome.target[rows])
     associated, matched = link.p_value < ASSOCIATED_BELOW, variable.matched(pairs)
     loses_little = keeps_margin(matched.auc, pairs.auc)
     # Matched pairs are few, so less confidence will do for a panel that does what a mere proxy could not.
@@ -86,7 +79,14 @@ def examine(variable: Variable, study: Study, pairs: Pairs, alone: Pairs, flags:
     proxy = variable.kind == "technical" and tracking > PROXY_SHARE * len(flags) and not loses_little
     explains = associated and above_chance(pairs) and (proxy or not outlives)
     return Finding(
-        variable.name, variable.kind, link.strength, link.p_value, associated, alone.auc, matched.estimate(), explains
+        variable.name,
+        variable.kind,
+        link.strength,
+        link.p_value,
+        associated,
+        alone.auc if len(alone) else None,
+        matched.estimate(),
+        explains,
     )
 
 
@@ -94,19 +94,6 @@ def keeps_margin(matched_auc: float, auc: float) -> bool:
     return matched_auc - 0.5 >= KEPT_MARGIN * (auc - 0.5)
 
 
-def independent_rows(study: Study) -> NDArray[np.intp]:
-    """One sample for each subject and label, because replicates would overstate any test."""
-    subjects = np.unique(study.subjects, return_inverse=True)[1]
-    return np.sort(np.unique(np.column_stack([subjects, study.y]), axis=0, return_index=True)[1])
-
-
 def above_chance(pairs: Pairs, level: float = 0.95) -> bool:
     estimate = pairs.estimate(level=level)
     return estimate is not None and estimate.interval[0] > 0.5
-
-
-def _as_array(cells: Column, logarithmic: bool) -> NDArray[Any]:
-    if any(isinstance(cell, str) for cell in cells):
-        return np.array(cells, str)
-    numbers = np.array(cells, float)
-    return np.log1p(np.maximum(numbers, 0)) if logarithmic else numbers

@@ -1,21 +1,25 @@
 """Fitting the whole pipeline without some subjects, and scoring those."""
 
-import json
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.contrast import Contrast
+from exmark.cohort.outcomes.base import Floats, Indices
+from exmark.cohort.study import Study
 from exmark.evaluation.baselines import baseline_scores, scores_by_size
-from exmark.evaluation.chunks import MOST_BATCH_FITS
-from exmark.evaluation.concordance import Floats, Indices, Pairs, Scored
-from exmark.evaluation.design import FEWEST_TO_TRAIN
-from exmark.evaluation.permutation import shuffled_labels
-from exmark.evaluation.pipeline import Fitted, Recipe, scores_of
-from exmark.evaluation.related import RelatedStudy, tasks_without
-from exmark.evaluation.study import Study
+from exmark.evaluation.concordance import Pairs, Scored
+from exmark.evaluation.permutation import shuffled_rows
+from exmark.evaluation.related import earlier_study
+from exmark.evaluation.settings import DiscoverySettings
+from exmark.evaluation.work import MOST_BATCH_FITS
+from exmark.model.pipeline import Fitted, preprocess, select, unlabelled
+from exmark.selection.base import RelatedTask
 from exmark.selection.splits import stratified_folds
 
 
@@ -23,99 +27,112 @@ from exmark.selection.splits import stratified_folds
 class Fold:
     """What one fit leaves behind: enough for every later figure, so that none needs another fit."""
 
-    repeat: int
-    number: int
     train: Indices
     test: Indices
     scores: Floats
-    panel: list[str]
-    candidates: int
-    panel_values: Floats  # scaled: the training samples, then the test samples
-    scores_by_size: dict[str, Floats] = field(default_factory=dict)
+    panel: list[str] = field(default_factory=list)
+    candidates: int = 0
+    panel_values: Floats | None = None  # scaled: the training samples, then the test samples
+    repeat: int = 0
+    number: int = 0
+    scores_by_size: dict[int, Floats] = field(default_factory=dict)
     baseline_scores: dict[str, Floats] = field(default_factory=dict)
 
     def scored(self, scores: Floats | None = None) -> Scored:
         return Scored(self.test, self.scores if scores is None else scores, self.repeat)
 
-    @classmethod
-    def from_plain(cls, stored: dict[str, Any]) -> Self:
-        arrays = {key: np.array(stored[key]) for key in ("train", "test", "scores", "panel_values")}
-        by_name = {
-            key: {name: np.array(scores) for name, scores in stored[key].items()}
-            for key in ("scores_by_size", "baseline_scores")
-        }
-        return cls(**{**stored, **arrays, **by_name})
-
-
-def save_folds(path: Path, folds: Iterable[Fold]) -> None:
-    path.write_text(json.dumps([asdict(fold) for fold in folds], default=np.ndarray.tolist), encoding="utf-8")
-
-
-def load_folds(paths: Iterable[Path]) -> list[Fold]:
-    return [Fold.from_plain(stored) for path in paths for stored in json.loads(Path(path).read_bytes())]
-
 
 def pairs_of(study: Study, tests: Iterable[Scored]) -> Pairs:
-    return Pairs.within(tests, study.y, study.subjects)
+    return Pairs.within(tests, study.outcome, study.subjects)
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """A study, and the recipe to be judged on it."""
+    """A contrast's study, the settings to be judged on it, and other studies that a selector may learn from."""
 
+    name: str
+    contrast: Contrast
     study: Study
-    recipe: Recipe
-    related: Sequence[RelatedStudy] = ()
+    settings: DiscoverySettings
+    related: Sequence[Study] = ()
+
+    @classmethod
+    def of(cls, cohort: Cohort, name: str, contrasts: Mapping[str, Contrast], settings: DiscoverySettings) -> Self:
+        shared = [Study.of(cohort, contrasts[other]) for other in contrasts[name].share_with]
+        earlier = [
+            earlier_study(source, settings.columns, cohort.values) for source in settings.selection.prior.cohorts
+        ]
+        # A contrast whose classes are its batches could only teach batch effects.
+        related = [study for study in shared if not study.batch_is_class] + earlier
+        return cls(name, contrasts[name], Study.of(cohort, contrasts[name]), settings, related)
+
+    @classmethod
+    def load(cls, cohort: Path, name: str, contrasts: Mapping[str, Any], settings: Mapping[str, Any]) -> Self:
+        """From a stored cohort, and settings as plain values."""
+        parsed = {title: Contrast(**contrast) for title, contrast in contrasts.items()}
+        return cls.of(Cohort.load(cohort), name, parsed, DiscoverySettings(**settings))
+
+    def run(self, work: str, number: int) -> Any:
+        """One of the fits that `work.totals` counts. None if too few samples are left for it."""
+        if not self._can_be_fitted:
+            return None
+        return {"folds": self.outer_fold, "batches": self.batch_fold, "permutations": self.shuffled_auc}[work](number)
 
     def fit_all(self) -> Fitted:
-        return self.recipe.fit(self.study, tasks_without(self.related, ()), final=True)
+        return select(preprocess(self.study, self.settings), self.settings, self._tasks_without(()), final=True)
 
-    def outer_fold(self, index: int, folds: int, *, detailed: bool = True) -> Fold:
+    def outer_fold(self, index: int, *, detailed: bool = True) -> Fold:
         """The `index`th fold of all repeats, counted from 0."""
+        folds = self.settings.evaluation.folds
         repeat, number = divmod(index, folds)
-        seed = int(np.random.SeedSequence([self.recipe.seed, repeat]).generate_state(1)[0] >> 1)
-        train, test = stratified_folds(self.study.y, self.study.subjects, folds, seed)[number]
-        return self.hold_out(train, test, repeat, number, detailed=detailed)
+        seed = int(np.random.SeedSequence([self.settings.seed, repeat]).generate_state(1)[0] >> 1)
+        train, test = stratified_folds(self.study.outcome.strata, self.study.subjects, folds, seed)[number]
+        return replace(self.hold_out(train, test, detailed=detailed), repeat=repeat, number=number)
 
-    def batch_fold(self, index: int, batches: Sequence[str]) -> Fold | None:
-        """Leave out the `index`th of `batches`, with its subjects. None if too few samples remain to train on."""
-        study = self.study
-        test = np.flatnonzero(np.isin(study.batches, batches[index::MOST_BATCH_FITS]))
-        train = np.flatnonzero(~np.isin(study.subjects, study.subjects[test]))
-        classes = np.zeros(len(study.y), int) if study.continuous else study.y
-        fewest = min(len(set(study.subjects[train][classes[train] == label])) for label in np.unique(classes))
-        if (
-            not len(test)
-            or fewest < FEWEST_TO_TRAIN * (1 + study.continuous)
-            or len(set(study.y[train])) < 2 + study.continuous
-        ):
-            return None
-        return self.hold_out(train, test)
+    def batch_fold(self, index: int) -> Fold | None:
+        batches = self.study.batches
+        return self._without(np.isin(batches, self.study.mixed(batches)[index::MOST_BATCH_FITS]))
 
-    def shuffled(self, index: int) -> Self:
-        study = self.study
-        y = shuffled_labels(study.y, study.batches, study.subjects, [self.recipe.seed, index])
-        return replace(self, study=replace(study, y=y))
+    def shuffled_auc(self, index: int) -> float | None:
+        """A whole nested evaluation with the labels shuffled."""
+        study, evaluation = self.study, self.settings.evaluation
+        rows = shuffled_rows(study.outcome.target, study.batches, study.subjects, [self.settings.seed, index])
+        null = replace(self, study=replace(study, outcome=study.outcome.take(rows)))
+        fits = (null.outer_fold(number, detailed=False) for number in range(evaluation.folds * evaluation.repeats))
+        pairs = pairs_of(null.study, (fold.scored() for fold in fits))
+        return pairs.auc if len(pairs) else None
 
-    def nested_pairs(self, folds: int, repeats: int) -> Pairs:
-        """The out-of-fold pairs of a whole nested evaluation, and nothing else."""
-        fits = (self.outer_fold(index, folds, detailed=False) for index in range(folds * repeats))
-        return pairs_of(self.study, (fold.scored() for fold in fits))
-
-    def hold_out(
-        self, train: Indices, test: Indices, repeat: int = 0, number: int = 0, *, detailed: bool = False
-    ) -> Fold:
+    def hold_out(self, train: Indices, test: Indices, *, detailed: bool = False) -> Fold:
         """`detailed` adds the scores of other panel sizes and of the baselines."""
-        training, held_out = self.study.subset(train), self.study.subset(test)
-        fitted = self.recipe.fit(training, tasks_without(self.related, held_out.identities))
-        scaled = fitted.transform(held_out.counts, held_out.batches)
-        values = np.vstack([part.to_numpy()[:, fitted.selector.panel_] for part in (fitted.scaled, scaled)])
-        scores = scores_of(fitted.pipeline[-2:], scaled)
-        fold = Fold(repeat, number, train, test, scores, fitted.panel, scaled.shape[1], values)
+        training, held_out = self.study.take(train), self.study.take(test)
+        scaled, known = preprocess(training, self.settings), unlabelled(held_out.samples)
+        fitted = select(scaled, self.settings, self._tasks_without(held_out.identities))
+        new = scaled.pipeline.transform(held_out.counts, known)
+        values = np.vstack([part[fitted.panel] for part in (scaled.values, new)])
+        fold = Fold(train, test, fitted.pipeline.after("scale").scores(new, known), fitted.panel, new.shape[1], values)
         if not detailed:
             return fold
         return replace(
             fold,
-            scores_by_size=scores_by_size(fitted, training, scaled),
-            baseline_scores=baseline_scores(fitted, training, scaled),
+            scores_by_size=scores_by_size(fitted, scaled, new),
+            baseline_scores=baseline_scores(scaled, training.outcome, new),
         )
+
+    @cached_property
+    def _can_be_fitted(self) -> bool:
+        return self.study.can_be_fitted(self.settings.evaluation.folds)
+
+    def _without(self, held_out: Any) -> Fold | None:
+        """The held-out samples take their subjects along."""
+        subjects, test = self.study.subjects, np.flatnonzero(held_out)
+        train = np.flatnonzero(~np.isin(subjects, subjects[test]))
+        return self.hold_out(train, test) if len(test) and self.study.take(train).can_train else None
+
+    def _tasks_without(self, identities: Collection[str]) -> list[RelatedTask]:
+        """A held-out subject leaves every related study, which is then preprocessed afresh."""
+        studies = (study.take(study.rows_apart_from(identities)) for study in self.related)
+        return [
+            RelatedTask(preprocess(study, self.settings).values, study.outcome.target, study.subjects)
+            for study in studies
+            if len(set(study.outcome.target)) >= study.outcome.fewest_values
+        ]

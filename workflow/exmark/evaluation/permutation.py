@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def shuffled_labels(
+def shuffled_rows(
     y: NDArray[Any], batches: NDArray[Any], subjects: NDArray[Any], seed: Sequence[int]
-) -> NDArray[Any]:
-    """Subjects from the same batches trade labels; one with several labels also shuffles its own, within batch."""
+) -> NDArray[np.intp]:
+    """The row whose label each sample takes.
+
+    Subjects from the same batches trade labels; one with several labels also shuffles its own, within batch.
+    """
     random = np.random.default_rng(seed)
     rows_of = defaultdict(list)
     for row in np.lexsort((random.random(len(y)), batches)):
@@ -20,11 +23,11 @@ def shuffled_labels(
     for _, rows in sorted(rows_of.items()):
         varies = len(set(y[rows])) > 1
         alike[varies, tuple(batches[rows] if varies else np.unique(batches[rows]))].append(rows)
-    shuffled = y.copy()
+    shuffled = np.arange(len(y))
     for (varies, _), members in alike.items():
         for rows, donor in zip(members, random.permutation(len(members)), strict=True):
             given = np.array(members[donor])
-            shuffled[rows] = y[given[np.lexsort((random.random(len(given)), batches[given]))] if varies else given[0]]
+            shuffled[rows] = given[np.lexsort((random.random(len(given)), batches[given]))] if varies else given[0]
     return shuffled
 
 

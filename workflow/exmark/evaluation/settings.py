@@ -1,81 +1,10 @@
-"""Contrasts, and how a panel's performance is estimated."""
+"""How a panel's performance is estimated. Each field of DiscoverySettings is a top-level key."""
 
-from collections import Counter
-from typing import TYPE_CHECKING, Literal, Self
+from pydantic import Field
 
-from pydantic import Field, model_validator
-
-from exmark.section import Label, Labels, Section
-
-if TYPE_CHECKING:
-    from exmark.cohort.tables.sheet import Sample
-
-Kind = Literal["binary", "multiclass", "continuous"]
-
-
-class Contrast(Section):
-    """Give `case` and `control`, or `classes`, or `outcome`."""
-
-    case: Labels = Field((), description="The group to detect, or a list of groups to pool.")
-    control: Labels = Field((), description="The group to tell the cases from, or a list of groups to pool.")
-    classes: tuple[Labels, ...] = Field(
-        (),
-        description="In place of `case` and `control`: several classes to tell apart, the control first. Each is a "
-        "group or a list of groups to pool.",
-    )
-    outcome: Label | None = Field(
-        None,
-        description="In place of `case` and `control`: a sheet column of numbers to predict. Samples without a value "
-        "are left out.",
-    )
-    groups: Labels = Field((), description="With `outcome`: use only these groups. By default, all.")
-    share_with: Labels = Field(
-        (),
-        description="Other contrasts whose samples help to decide which features are relevant, so that a small group "
-        "borrows strength from a large one. It needs a selector that can use them, such as `spike_slab`.",
-    )
-
-    @model_validator(mode="after")
-    def one_question(self) -> Self:
-        if [bool(self.case or self.control), bool(self.classes), self.outcome is not None].count(True) != 1:
-            raise ValueError("give exactly one of 'case' with 'control', 'classes', and 'outcome'")
-        if bool(self.case) != bool(self.control):
-            raise ValueError(f"give {'control' if self.case else 'case'!r} too")
-        if self.classes and (len(self.classes) < 2 or not all(self.classes)):
-            raise ValueError("'classes' needs at least two classes, each of at least one group")
-        if self.groups and self.outcome is None:
-            raise ValueError("'groups' goes with 'outcome' only")
-        for name, uses in (Counter(self.named_groups) | Counter(self.labels)).items():
-            if uses > 1:
-                raise ValueError(f"group {name!r} is named more than once")
-        return self
-
-    @property
-    def kind(self) -> Kind:
-        if self.outcome is not None:
-            return "continuous"
-        return "multiclass" if len(self.classes) > 2 else "binary"
-
-    @property
-    def pools(self) -> tuple[tuple[str, ...], ...]:
-        """The groups of each class, control first; none for a continuous outcome."""
-        return (self.control, self.case) if self.case else self.classes
-
-    @property
-    def named_groups(self) -> list[str]:
-        return [group for pool in (*self.pools, self.groups) for group in pool]
-
-    @property
-    def labels(self) -> list[str]:
-        """The classes' names, control first. A continuous outcome has one label: its column's name."""
-        return ["+".join(pool) for pool in self.pools] if self.outcome is None else [self.outcome]
-
-    def label_of(self, sample: "Sample") -> str | None:
-        """The sample's label, or None if it takes no part."""
-        if self.outcome is not None:
-            wanted = not self.groups or sample.group in self.groups
-            return self.outcome if wanted and any(map(str.isdigit, sample.value(self.outcome))) else None
-        return next(("+".join(pool) for pool in self.pools if sample.group in pool), None)
+from exmark.cohort.tables.settings import SheetColumns
+from exmark.model.settings import ModelSettings
+from exmark.section import Labels, Section
 
 
 class EvaluationSettings(Section):
@@ -109,3 +38,11 @@ class EvaluationSettings(Section):
         description="Pipeline fits in one job; results do not depend on it. By default, fewer for larger cohorts. "
         "Set it to 1 to spread a slow selector over many cores or cluster nodes.",
     )
+
+
+class DiscoverySettings(ModelSettings):
+    evaluation: EvaluationSettings = EvaluationSettings()
+    covariates: Labels = Field(
+        (), description="Sheet columns to test as confounders, and to measure the panel's gain over."
+    )
+    columns: SheetColumns = SheetColumns()

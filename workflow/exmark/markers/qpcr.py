@@ -7,14 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from exmark.cohort.tables.features import mirna_names
+from exmark.cohort.feature_names import FOREIGN_CLASSES, mirnas_in
+from exmark.cohort.matching import features_of_classes
+from exmark.cohort.study import Study
 from exmark.evaluation.baselines import refitted_scores
 from exmark.evaluation.concordance import Scored
-from exmark.evaluation.nested import Fold
-from exmark.evaluation.study import Study
-from exmark.preprocessing.feature_names import FOREIGN_CLASSES, features_of_classes
+from exmark.evaluation.figures import AsQpcr
+from exmark.evaluation.nested import Fold, pairs_of
 from exmark.preprocessing.references import HALF_READ, stable_references
-from exmark.qc.blood import PLATELET_MIRNAS, RED_CELL_MIRNAS
+from exmark.qc.blood import from_blood_cells
 
 # A reference must be abundant, and searching every rare feature in every fold would be slow.
 MOST_CANDIDATES = 1000
@@ -23,21 +24,24 @@ MOST_CANDIDATES = 1000
 @dataclass(frozen=True)
 class Assay:
     study: Study
-    genes: pd.Series
     reference_count: int
 
     @cached_property
     def _unsuitable(self) -> set[str]:
-        """Spike-ins, and the miRNAs whose level depends on how the blood was handled."""
-        blood = RED_CELL_MIRNAS | PLATELET_MIRNAS
-        handled = {name for name, gene in self.genes.items() if not blood.isdisjoint(mirna_names(f"{gene} {name}"))}
-        return {*map(str, handled), *features_of_classes(FOREIGN_CLASSES, self.study.feature_classes)}
+        cohort = self.study.cohort
+        return {*from_blood_cells(cohort.features), *features_of_classes(FOREIGN_CLASSES, cohort.feature_classes)}
+
+    @cached_property
+    def _origins(self) -> "pd.Series[str]":
+        """Each feature's gene. The two arms of a miRNA have one."""
+        genes = self.study.cohort.features["gene"]
+        return genes.map(lambda gene: mirnas[0].stem if (mirnas := mirnas_in(gene)) else gene)
 
     def references(self, counts: pd.DataFrame, panel: Sequence[str]) -> list[str]:
         """The steadiest abundant RNAs in these samples, apart from the markers and other pieces of their genes."""
         totals = counts.to_numpy().sum(axis=0)
         abundant = counts.iloc[:, np.sort(np.argsort(-totals, kind="stable")[:MOST_CANDIDATES])]
-        related = self.genes.index[self.genes.isin(set(self.genes[list(panel)]) - {""})]
+        related = self._origins.index[self._origins.isin(set(self._origins[list(panel)]) - {""})]
         candidates = set(abundant.columns) - self._unsuitable - {*panel, *related}
         return stable_references(abundant, self.reference_count, candidates)
 
@@ -47,7 +51,14 @@ class Assay:
         if not (references := self.references(counts.iloc[fold.train], fold.panel)):
             return None
         values = relative_levels(counts, fold.panel, references).to_numpy()[np.concatenate([fold.train, fold.test])]
-        return fold.scored(refitted_scores(values, self.study.y[fold.train]))
+        return fold.scored(refitted_scores(values, self.study.outcome.target[fold.train]))
+
+    def figures(self, folds: Sequence[Fold], panel: Sequence[str]) -> AsQpcr | None:
+        references, tests = self.references(self.study.counts, panel), [self.score(fold) for fold in folds]
+        if not (panel and references) or not all(tests):
+            return None
+        estimate = pairs_of(self.study, filter(None, tests)).estimate()
+        return AsQpcr(references, estimate.auc, estimate.interval) if estimate else None
 
 
 def relative_levels(counts: pd.DataFrame, features: Sequence[str], references: Sequence[str]) -> pd.DataFrame:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from exmark.cohort.tables.sheet import Sheet
+from exmark.cohort.cohort import Cohort
 from exmark.model.file import read_model
 
 if TYPE_CHECKING:
     from exmark.config.schema import Config
 
 
-def problems(config: "Config", sheet: Sheet) -> Iterator[str]:
+def problems(config: "Config", cohort: Cohort) -> Iterator[str]:
     if not config.predict:
         return
     model = read_model(config.predict.model)

@@ -8,7 +8,8 @@ from exmark import __version__
 from exmark.errors import UserError
 
 FORMAT = "exmark model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+NEEDED_ROLES = ("normalize", "log", "batch", "scale", "classify")
 
 
 def write_model(path: Path, content: dict[str, Any]) -> None:
@@ -28,15 +29,40 @@ def read_model(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not a whole JSON file; give a model.json as exmark wrote it.") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise UserError(f"{path} is not an exmark model; give the model.json from a contrast's folder.")
-    if not {"format_version", "markers", "performance"} <= content.keys():
-        raise UserError(f"The model {path} is damaged; use the file as exmark wrote it.")
-    if content["format_version"] > FORMAT_VERSION:
-        raise UserError(f"{path} was written by exmark {content['exmark_version']}; upgrade exmark to use it.")
+    try:
+        if content["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{path} was written by exmark {content['exmark_version']}; upgrade exmark to use it.")
+        checked_model(content, path)
+        return _from_version_1(content) if content["format_version"] == 1 else content
+    except (KeyError, TypeError, AttributeError) as error:
+        raise damaged(path, f"{error} is missing or of the wrong kind") from None
+
+
+def damaged(path: Path | str, cause: str) -> UserError:
+    return UserError(f"The model {path} is damaged: {cause}. Use the file as exmark wrote it.")
+
+
+def checked_model(content: dict[str, Any], path: Path | str) -> dict[str, Any]:
     if not content["markers"]:
         raise UserError(f"{path} holds no markers, so it cannot score samples. {content['performance']['summary']}")
+    roles = [step["role"] for step in content["steps"]]
+    if [role for role in roles if role in NEEDED_ROLES] != list(NEEDED_ROLES):
+        raise damaged(path, f"its steps are {', '.join(roles) or 'gone'}, and it needs {', '.join(NEEDED_ROLES)}")
+    if (threshold := content["threshold"]) is not None and not 0 <= threshold <= 1 + 1e-5:
+        raise damaged(path, f"its threshold is {threshold}, and scores run from 0 to 1")
     return content
 
 
-def takes_counts(content: dict[str, Any]) -> bool:
-    """As opposed to values that the user normalised."""
-    return any(step["role"] == "normalize" and step["method"] != "none" for step in content["steps"])
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 left the choice of the panel, and the kind of values, unstated."""
+    normalize, log, *middle, classify = content["steps"]
+    markers = [marker["feature"] for marker in content["markers"]]
+    kept = [at for at, feature in enumerate(content["features"]) if feature in markers]
+    keep = {"role": "select", "method": "keep", "options": {"features": markers}, "state": {"kept": kept}}
+    values = "counts" if normalize["method"] != "none" else "normalized" if log["state"]["active"] else "log"
+    return content | {
+        "format_version": FORMAT_VERSION,
+        "steps": [normalize, log, *middle, keep, classify],
+        "values": values,
+        "check_score": None,
+    }

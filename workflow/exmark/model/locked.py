@@ -1,62 +1,115 @@
-"""A model as it scores: the fitted steps from model.json, on the features that they were fitted to."""
+"""A model as it is passed on: its fitted steps, and what is needed to use them on new samples."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-from exmark.errors import UserError
-from exmark.evaluation.pipeline import scores_of
-from exmark.evaluation.settings import Contrast
-from exmark.model.file import read_model, takes_counts
+from exmark.cohort.contrast import Contrast
+from exmark.cohort.feature_names import describe
+from exmark.cohort.outcomes.base import Outcome
+from exmark.cohort.study import OUTCOMES, Study
+from exmark.cohort.tables.settings import Values
+from exmark.cohort.tables.writing import plain
+from exmark.model.file import damaged, read_model
+from exmark.model.pipeline import Fitted, Pipeline
 from exmark.model.resemblance import TrainingSummary
-from exmark.model.steps import thaw
-from exmark.preprocessing.base import Floats
+from exmark.model.steps import freeze, thaw
+from exmark.preprocessing.keep import Keep
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a model did in its own cohort. It has no warnings, which name samples."""
+
+    verdict: str
+    summary: str
+    samples: dict[str, int] | None = None
+    auc: float | None = None
+    auc_interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
 class LockedModel:
     name: str
     contrast: Contrast
-    features: list[str]
+    performance: Claim
     markers: list[str]
-    steps: dict[str, Any]
     threshold: float | None
+    values: Values
+    features: pd.DataFrame  # those that passed the filter, which the first step expects
+    pipeline: Pipeline
     training: TrainingSummary
-    performance: dict[str, Any]
-    takes_counts: bool
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls.of(read_model(path))
+        return cls.of(read_model(path), path)
 
     @classmethod
-    def of(cls, content: dict[str, Any]) -> Self:
+    def of(cls, content: dict[str, Any], path: Path | str = "") -> Self:
         try:
-            features, markers = content["features"], [marker["feature"] for marker in content["markers"]]
-            panel = [feature for feature in features if feature in markers]
-            steps = {
-                step["role"]: thaw(step, panel if step["role"] == "classify" else features) for step in content["steps"]
-            }
-            return cls(
+            markers = pd.DataFrame(content["markers"]).set_index("feature")
+            model = cls(
                 content["name"],
                 Contrast(**content["contrast"]),
-                features,
-                markers,
-                steps,
+                Claim(**content["performance"]),
+                markers.index.tolist(),
                 content["threshold"],
+                content["values"],
+                describe(content["features"], markers.reindex(content["features"], fill_value="")),
+                Pipeline(thaw(content["steps"], content["features"])),
                 TrainingSummary(**content["training"]),
-                content["performance"],
-                takes_counts(content),
             )
-        except (KeyError, TypeError, ValueError) as error:
-            raise UserError(f"The model is damaged ({error!r}); use the file as exmark wrote it.") from None
+            check_score = _check_score(model.pipeline, model.training, content["features"])
+        except (KeyError, TypeError, ValueError, IndexError) as error:
+            raise damaged(path, repr(error)) from None
+        if content["check_score"] is not None and not np.isclose(check_score, content["check_score"], atol=1e-6):
+            raise damaged(path, "its steps no longer give the score that they gave when it was locked")
+        if model.threshold is None and model.contrast.kind == "binary":
+            raise damaged(path, "it has no threshold")
+        return model
 
-    def logs(self, counts: pd.DataFrame) -> pd.DataFrame:
-        """Normalised log values of the model's features, before any batch correction."""
-        return self.steps["log"].transform(self.steps["normalize"].transform(counts))
+    @property
+    def outcome(self) -> Outcome:
+        """Of no samples: it says what the scores mean."""
+        return OUTCOMES[self.contrast.kind](self.contrast.labels, np.empty(0))
 
-    def scores(self, logs: pd.DataFrame, batches: Any = None) -> Floats:
-        scaled = self.steps["scale"].transform(self.steps["batch"].transform(logs, batch=batches))
-        return scores_of(self.steps["classify"], scaled.loc[:, scaled.columns.isin(self.markers)])
+
+def _check_score(pipeline: Pipeline, training: TrainingSummary, features: list[str]) -> float:
+    """The score of the average training sample, which shows on loading that no step was lost or changed."""
+    return float(pipeline.scores(pd.DataFrame([training.mean_counts], columns=features)).flat[0])
+
+
+def lock(
+    name: str, contrast: Contrast, claim: Claim, study: Study, fitted: Fitted | None, threshold: float | None
+) -> dict[str, Any]:
+    """The content of a model file. Without a fit or a panel, it says only why there is no model."""
+    content = {
+        "name": name,
+        "contrast": contrast.model_dump(mode="json", exclude_defaults=True, exclude={"share_with"}),
+        "performance": plain(asdict(claim)),
+        "markers": [],
+    }
+    if fitted is None or not (markers := fitted.panel):
+        return content
+    counts = fitted.pipeline["filter"].transform(study.counts)
+    features = counts.columns.tolist()
+    # However the panel was chosen, all that scoring needs is which features it holds.
+    keep = Keep(markers).fit(pd.DataFrame(np.zeros((1, len(features))), columns=features))
+    steps = Pipeline(
+        [(role, keep if role == "select" else step) for role, step in fitted.pipeline.after("filter").steps]
+    )
+    training = TrainingSummary.of(counts, steps.through("log").transform(counts), markers, study.subjects)
+    return content | {
+        "markers": study.cohort.features.loc[markers].reset_index().to_dict("records"),
+        "threshold": threshold,
+        "values": study.cohort.values,
+        "features": features,
+        "steps": [freeze(role, step) for role, step in steps.steps],
+        "check_score": _check_score(steps, training, features),
+        "training": asdict(training),
+        "matrix": None,
+        "feature_definition": None,
+    }

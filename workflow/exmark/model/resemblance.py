@@ -53,15 +53,15 @@ class TrainingSummary:
 
     @classmethod
     def of(cls, counts: pd.DataFrame, logs: pd.DataFrame, markers: list[str], subjects: Iterable[str]) -> Self:
-        abundant = np.argsort(-np.median(counts.to_numpy(), axis=0), kind="stable")[:FINGERPRINT_FEATURES]
+        abundant = np.argsort(-np.nanmedian(counts, axis=0), kind="stable")[:FINGERPRINT_FEATURES]
         profile = logs.to_numpy().mean(axis=0)
         distances = _distances(logs, profile) * len(logs) / (len(logs) - 1)  # as if each were left out
         return cls(
-            mean_counts=counts.to_numpy().mean(axis=0).tolist(),
+            mean_counts=np.nanmean(counts, axis=0).tolist(),
             log_profile=profile.tolist(),
             usual_distance=float(np.quantile(distances, 0.9)),
             greatest_distance=float(distances.max()),
-            least_depth=float(counts.to_numpy().sum(axis=1).min()),
+            least_depth=float(np.nansum(counts, axis=1).min()),
             marker_ranges={name: np.quantile(logs[name], [0.1, 0.9]).tolist() for name in markers},
             fingerprint=list(counts.columns[abundant]),
             libraries=sorted(count_digests(counts.iloc[:, abundant])),
@@ -79,7 +79,7 @@ class TrainingSummary:
         distances = _distances(logs, np.array(self.log_profile))
         if unlike := list(logs.index[distances > SAMPLE_SLACK * self.greatest_distance]):
             yield f"These samples are unlike any training sample, so their scores are unreliable: {listed(unlike)}."
-        shallow = list(counts.index[counts.to_numpy().sum(axis=1) < DEPTH_SLACK * self.least_depth])
+        shallow = list(counts.index[np.nansum(counts, axis=1) < DEPTH_SLACK * self.least_depth])
         if are_counts and shallow:
             yield f"These samples have under half the reads of the shallowest training sample: {listed(shallow)}."
         if len(logs) < SMALLEST_COHORT:

@@ -13,6 +13,7 @@ ROLES: dict[str, dict[str, str]] = {
     "log": {"log2": "exmark.preprocessing.scaling:Log2"},
     "batch": BATCH_REMOVERS,
     "scale": {"scaler": "exmark.preprocessing.scaling:Scaler"},
+    "select": {"keep": "exmark.preprocessing.keep:Keep"},
     "classify": {"panel": "exmark.selection.classifier:PanelClassifier"},
 }
 
@@ -44,12 +45,15 @@ def freeze(role: str, step: Any) -> dict[str, Any]:
     }
 
 
-def thaw(frozen: dict[str, Any], features: Sequence[str]) -> Any:
-    """The fitted step, expecting these columns."""
-    options = {name: _decode(value) for name, value in frozen["options"].items()}
-    step = method_class(ROLES[frozen["role"]], frozen["method"])(**options)
-    for name in step.stored:
-        setattr(step, name, _decode(frozen["state"][name.removesuffix("_")]))
-    step.feature_names_in_ = np.array(features, dtype=object)
-    step.n_features_in_ = len(features)
-    return step
+def thaw(frozen_steps: Sequence[dict[str, Any]], features: Sequence[str]) -> list[tuple[str, Any]]:
+    """The fitted steps by role, the first of which expects these features."""
+    steps, columns = [], np.array(features, dtype=object)
+    for frozen in frozen_steps:
+        options = {name: _decode(value) for name, value in frozen["options"].items()}
+        step = method_class(ROLES[frozen["role"]], frozen["method"])(**options)
+        for name in step.stored:
+            setattr(step, name, _decode(frozen["state"][name.removesuffix("_")]))
+        step.feature_names_in_, step.n_features_in_ = columns, len(columns)
+        columns = step.get_feature_names_out() if hasattr(step, "transform") else columns
+        steps.append((frozen["role"], step))
+    return steps

@@ -11,7 +11,7 @@ from exmark.preprocessing.base import Floats
 from exmark.preprocessing.batch import BatchRemover, Training
 from exmark.preprocessing.configured import correction_steps
 from exmark.preprocessing.settings import PreprocessingSettings
-from exmark.preprocessing.trials import Bench
+from exmark.preprocessing.trials import Trials
 
 
 class AutoCorrection(BatchRemover):
@@ -31,8 +31,8 @@ class AutoCorrection(BatchRemover):
         if training.y is None:
             raise ValueError("choosing a method needs the training labels")
         counts, classes = self._frame(training.values), self.feature_classes or {}
-        bench = Bench(counts, training.y, training.batch, training.design, self.settings, classes, self.seed)
-        normalizer, remover = bench.best(list(bench.trials(*bench.candidates())))
+        trials = Trials(counts, training.y, training.batch, training.design, self.settings, classes, self.seed)
+        normalizer, remover = trials.best(list(trials.run(*trials.candidates())))
         self.chosen_ = {"normalization": normalizer.method, "batch_removal": remover.method}
         chosen = self.settings.model_copy(update={"normalization": normalizer, "batch_removal": remover})
         self.chosen_steps_ = correction_steps(chosen, classes)

@@ -74,7 +74,8 @@ def batch_names(batch: Any, samples: int) -> NDArray[np.str_] | None:
 
 
 def is_continuous(y: NDArray[Any]) -> bool:
-    return y.dtype.kind == "f" and len(np.unique(y)) > 2
+    """Of an outcome's `target`."""
+    return y.dtype.kind == "f"
 
 
 def outcome_columns(y: NDArray[Any]) -> Floats:

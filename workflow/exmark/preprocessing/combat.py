@@ -3,7 +3,7 @@
 sva corrects one whole matrix and cannot be applied to a held-out sample.
 """
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -65,8 +65,6 @@ class ComBat(KnownBatchRemover):
         else:
             self.center_, variance = fit.means[reference], squares[reference] / fit.sizes[reference]
         self.spread_ = np.where(constant | (variance < SMALLEST_VARIANCE), 0, np.sqrt(variance))
-        covariates = training.design.shape[1]
-        self.design_mean_, self.design_effects_ = training.design.mean(axis=0), fit.effects[:covariates]
 
         lone = fit.sizes.min() == 1
         if self.complete == "auto":
@@ -85,14 +83,6 @@ class ComBat(KnownBatchRemover):
 
     def new_batch(self, values: Floats) -> tuple[Floats, Floats]:
         return self._correction(values.mean(axis=0), values.var(axis=0) * len(values), len(values), self.mean_only)
-
-    def transform_with_design(self, X: Any, batch: Any, design: Any) -> Any:
-        """As sva with `mod`: the covariates' effect is set aside while a batch is rescaled, then put back.
-
-        Pipelines call `transform`, which rescales it too, so that no sheet column can carry a label into a score.
-        """
-        effect = (np.column_stack([np.asarray(design, dtype=np.float64)]) - self.design_mean_) @ self.design_effects_
-        return self.transform(X - effect, batch) + effect
 
     def _correction(self, mean: Floats, squares: Floats, size: int, mean_only: bool) -> tuple[Floats, Floats]:
         factor, batch_center = np.ones_like(mean), self.center_.copy()

@@ -30,9 +30,7 @@ def configured(table: Mapping[str, str], method: Method, feature_classes: Mappin
 
 
 def log_step(settings: PreprocessingSettings) -> Log2:
-    """Only values that the user normalised can be logarithms already."""
-    detect = settings.already_normalized or settings.log_transform != "auto"
-    return Log2(settings.pseudocount, settings.log_transform if detect else True)
+    return Log2(settings.pseudocount, bool(settings.log_transform))
 
 
 def correction_steps(settings: PreprocessingSettings, feature_classes: Mapping[str, str]) -> list[tuple[str, Any]]:

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from pydantic import PositiveInt
 
+from exmark.cohort.matching import features_chosen
 from exmark.errors import UserError
 from exmark.preprocessing.base import Floats, Step
-from exmark.preprocessing.feature_names import features_chosen
 from exmark.section import Labels
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
+from exmark.cohort.matching import features_chosen
 from exmark.errors import UserError
 from exmark.preprocessing.base import Floats, Indices, Step
 from exmark.preprocessing.cpm import per_million
-from exmark.preprocessing.feature_names import features_chosen
 from exmark.preprocessing.size_factors import Tmm
 from exmark.section import Labels
 

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 from scipy.linalg import eigh
 
+from exmark.cohort.matching import features_chosen
 from exmark.errors import UserError
 from exmark.preprocessing.base import Floats, Indices
 from exmark.preprocessing.batch import BatchRemover, Training, group_means, is_continuous
-from exmark.preprocessing.feature_names import features_chosen
 from exmark.section import Labels
 
 EMPIRICAL_CONTROLS = 100

@@ -1,7 +1,6 @@
 """The logarithm, and putting features on one scale."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
@@ -9,24 +8,20 @@ from exmark.errors import UserError
 from exmark.preprocessing.base import Floats, Step
 from exmark.preprocessing.settings import Scaling
 
-LARGEST_LOG_VALUE = 30  # log2 of a billion
 ROUNDING_ERROR = 1e-10
 
 
 class Log2(Step):
-    """log2(value + pseudocount). With `active="auto"`, values that are logarithms already pass through."""
+    """log2(value + pseudocount). Unless `active`, values pass through."""
 
     stored = ("active_",)
 
-    def __init__(self, pseudocount: float = 1.0, active: bool | Literal["auto"] = True) -> None:
+    def __init__(self, pseudocount: float = 1.0, active: bool = True) -> None:
         self.pseudocount = pseudocount
         self.active = active
 
     def learn(self, values: Floats) -> None:
-        if self.active == "auto":
-            self.active_ = bool(values.min() >= 0 and values.max() > LARGEST_LOG_VALUE)
-        else:
-            self.active_ = bool(self.active)
+        self.active_ = bool(self.active)
 
     def apply(self, values: Floats) -> Floats:
         if not self.active_:

@@ -5,11 +5,9 @@ subsamples; here the k-medoids run on all of them.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
-from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from exmark.errors import UserError
@@ -97,25 +95,6 @@ class ScNorm(Step):
             if np.array_equal(before, medoids):
                 break
         return labels
-
-
-def scnorm_by_condition(counts: Floats, conditions: NDArray[Any], groups: int | None = None) -> Floats:
-    """SCnorm within each condition of one whole matrix, then across them, on the scale of counts.
-
-    No pipeline offers this: when the condition is the diagnosis, it writes the labels into the data.
-    """
-    members = [conditions == condition for condition in np.unique(conditions)]
-    normalized = np.empty(counts.shape)
-    for rows in members:
-        normalized[rows] = counts[rows] / ScNorm(groups).fit(counts[rows]).scale_factors(counts[rows])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        overall = normalized.sum(axis=0) / (normalized > 0).sum(axis=0)
-        for columns in _bins_by_abundance(np.log(counts.T), 4):
-            for rows in members:
-                block = normalized[np.ix_(rows, columns)]
-                ratios = block.sum(axis=0) / (block > 0).sum(axis=0) / overall[columns]
-                normalized[np.ix_(rows, columns)] = block / np.nanmedian(ratios)
-    return normalized
 
 
 def _bins_by_abundance(logs: Floats, count: int) -> list[Indices]:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from exmark.cohort.tables.settings import Values
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS
 from exmark.section import Method, OneOrMany, Section, one_of
 
@@ -51,8 +52,8 @@ class PreprocessingSettings(Section):
     )
     log_transform: bool | Literal["auto"] = Field(
         default="auto",
-        description="Whether to take log2 after normalising. `auto` does, unless `normalization` is `none` and the "
-        "values look like logarithms already: some are negative, or none exceeds 30.",
+        description="Whether to take log2 after normalising. `auto` does, unless the values are logarithms "
+        "already; see `values`.",
     )
     pseudocount: float = Field(
         default=1.0, gt=0, description="Added to counts per million before the logarithm. More damps rare features."
@@ -78,6 +79,11 @@ class PreprocessingSettings(Section):
     @property
     def already_normalized(self) -> bool:
         return self.normalization.method == "none"
+
+    def for_values(self, values: Values) -> Self:
+        """With `log_transform: auto` settled."""
+        is_linear = values in ("counts", "normalized")
+        return self.model_copy(update={"log_transform": is_linear}) if self.log_transform == "auto" else self
 
     @property
     def batch_covariates(self) -> list[str]:

@@ -1,12 +1,13 @@
-"""The configured steps from raw counts to scaled values, ready for a scikit-learn Pipeline."""
+"""The configured steps from raw counts to scaled values."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from exmark.cohort.feature_names import FOREIGN_CLASSES
+from exmark.cohort.matching import features_of_classes
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS
 from exmark.preprocessing.auto import AutoCorrection
 from exmark.preprocessing.configured import configured, correction_steps
-from exmark.preprocessing.feature_names import FOREIGN_CLASSES, features_of_classes
 from exmark.preprocessing.low_counts import LowCountFilter
 from exmark.preprocessing.scaling import Scaler
 from exmark.preprocessing.settings import AUTO, DEFAULT_MIN_READS, PreprocessingSettings

@@ -41,7 +41,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Trials:
     """Filtered counts, samples by features, with what the methods may learn from."""
 
     counts: pd.DataFrame
@@ -78,7 +78,7 @@ class Bench:
         best = max(allowed, key=lambda trial: (not trial.note, round(np.nan_to_num(trial.score), 6)))
         return normalizers[best.normalization], removers[best.batch_removal]
 
-    def trials(self, normalizers: Sequence[Method], removers: Sequence[Method]) -> Iterator[Trial]:
+    def run(self, normalizers: Sequence[Method], removers: Sequence[Method]) -> Iterator[Trial]:
         """A pair that cannot run here gives a trial with the reason."""
         rows, columns = self._scored_rows(), self.scored_columns()
         for normalizer in normalizers:
@@ -99,7 +99,7 @@ class Bench:
         """Log values of some features, normalised by all of them."""
         normalizer = configured(NORMALIZERS, method, self.feature_classes)
         counts = self.counts if len(rows) == len(self.counts) else self.counts.iloc[rows]
-        if normalizer.slow:
+        if normalizer.slow and len(columns) < counts.shape[1]:
             # One more column holds all the other reads, so that depths stay true.
             whole = counts.to_numpy()
             others = np.maximum(whole.sum(axis=1) - whole[:, columns].sum(axis=1), 0)

@@ -4,56 +4,101 @@ import numpy as np
 import pandas as pd
 
 from exmark.cohort.cohort import Cohort
-from exmark.cohort.tables.features import mirna_names
+from exmark.cohort.feature_names import Mirna, mirnas_in
+
+
+def _mirnas(names: str) -> frozenset[Mirna]:
+    return frozenset(mirnas_in(" ".join(f"miR-{name}" for name in names.split())))
+
 
 # DraculR's signature: Smith et al. 2022.
-RED_CELL_MIRNAS = frozenset(
-    f"mir-{name}"
-    for name in (
-        *("106b-3p", "140-3p", "142-5p", "532-5p", "17-5p", "19b-3p", "30c-5p", "324-5p", "192-5p", "660-5p"),
-        *("186-5p", "425-5p", "25-3p", "363-3p", "183-5p", "451a", "182-5p", "191-5p", "194-5p", "20b-5p"),
-    )
+RED_CELL_MIRNAS = _mirnas(
+    "106b-3p 140-3p 142-5p 532-5p 17-5p 19b-3p 30c-5p 324-5p 192-5p 660-5p "
+    "186-5p 425-5p 25-3p 363-3p 183-5p 451a 182-5p 191-5p 194-5p 20b-5p"
 )
-PLATELET_MIRNAS = frozenset({"mir-223-3p", "mir-199a-3p", "mir-151a-5p", "mir-148b-3p"})
+PLATELET_MIRNAS = _mirnas("223-3p 199a-3p 151a-5p 148b-3p")
+SCORED_MIRNAS = RED_CELL_MIRNAS | PLATELET_MIRNAS
+# These too rise with haemolysis, though the score does not use them.
+BLOOD_CELL_MIRNAS = SCORED_MIRNAS | _mirnas("486-5p 16-5p 92a-3p 144-3p")
+RED_CELL_GENES = frozenset({"HBB", "HBA1", "HBA2", "HBD", "ALAS2", "SLC4A1", "AHSP", "CA1", "SLC25A37"})
+PLATELET_GENES = frozenset({"PPBP", "PF4", "TUBB1", "GP9", "ITGA2B", "NRGN", "GNG11", "CAVIN2", "SPARC"})
+
 EXPRESSED_CPM = 40
 LEAST_CPM = 2  # a geometric mean of logarithms needs them positive
 EXPRESSED_SHARE = 0.25  # in place of DraculR's smallest group, which would need labels
-FEWEST_RED_CELL, FEWEST_PLATELET, FEWEST_OTHERS, FEWEST_READS = 5, 2, 10, 100
+FEWEST_RED_CELL, FEWEST_OF_A_KIND, FEWEST_OTHERS, FEWEST_READS = 5, 2, 10, 100
 
 
 def blood_scores(cohort: Cohort) -> pd.DataFrame:
-    """`haemolysis` and `platelet` in log2 units; NaN where too few of the miRNAs were measured."""
+    """`haemolysis` and `platelet` in log2 units, from miRNAs or else genes; NaN where too few were measured."""
     scores = pd.DataFrame(np.nan, index=cohort.counts.index, columns=["haemolysis", "platelet"])
-    counts = _mirna_counts(cohort)
-    counts = counts[counts.sum(axis=1) >= FEWEST_READS]
-    cpm = counts.div(counts.sum(axis=1), axis=0) * 1e6
-    cpm = cpm.loc[:, (cpm > EXPRESSED_CPM).mean() >= EXPRESSED_SHARE]
-    # An unseen miRNA counts as half a read, or it would drag a shallow library's score about.
-    floor = np.maximum(0.5e6 / counts.sum(axis=1), LEAST_CPM)
-    logs = cpm.clip(lower=floor, axis=0).apply(np.log2)
-    red, platelet = logs.columns.isin(RED_CELL_MIRNAS), logs.columns.isin(PLATELET_MIRNAS)
+    counts, red, platelet = _mirna_counts(cohort)
+    from_mirnas = red.sum() >= FEWEST_RED_CELL or platelet.sum() >= FEWEST_OF_A_KIND
+    if not from_mirnas:
+        genes = _genes(cohort.features)
+        counts, red, platelet = cohort.counts, genes.isin(RED_CELL_GENES), genes.isin(PLATELET_GENES)
+    if not (red | platelet).any():
+        return scores
+    counts = counts if cohort.is_linear else 2**counts
+    counts = counts[(counts.sum(axis=1) >= FEWEST_READS) | (cohort.values != "counts")]
+    totals = counts.sum(axis=1)
+    expressed = (counts > totals.to_numpy()[:, None] * EXPRESSED_CPM / 1e6).mean() >= EXPRESSED_SHARE
+    cpm, red, platelet = counts.loc[:, expressed].div(totals, axis=0) * 1e6, red[expressed], platelet[expressed]
+    # An unseen feature counts as half a read, or it would drag a shallow library's score about.
+    floor = np.maximum(0.5e6 / totals, LEAST_CPM) if cohort.values == "counts" else LEAST_CPM
+    logs = np.log2(cpm.clip(lower=floor, axis=0))
     if (~red & ~platelet).sum() < FEWEST_OTHERS:
         return scores
-    if red.sum() >= FEWEST_RED_CELL:
+    change = logs - logs.median()
+    # Only features that were seen set the baseline, or shallow libraries would all score high.
+    baseline = change.where(cpm > 0).loc[:, ~red & ~platelet].median(axis=1)
+    for name, members in (("platelet", platelet), ("haemolysis", red & (not from_mirnas))):
+        if members.sum() >= FEWEST_OF_A_KIND:
+            scores[name] = change.loc[:, members].mean(axis=1) - baseline
+    if from_mirnas and red.sum() >= FEWEST_RED_CELL:
         scores["haemolysis"] = _geometric_mean(logs.loc[:, red]) - _geometric_mean(logs.loc[:, ~red])
-    if platelet.sum() >= FEWEST_PLATELET:
-        change = logs - logs.median()
-        # Only miRNAs that were seen set the baseline, or shallow libraries would all score high.
-        baseline = change.where(cpm > 0).loc[:, ~red & ~platelet].median(axis=1)
-        scores["platelet"] = change.loc[:, platelet].mean(axis=1) - baseline
     return scores
 
 
+def from_blood_cells(features: pd.DataFrame) -> list[str]:
+    """The features whose level depends on how the blood was handled."""
+    genes = _genes(features).isin(RED_CELL_GENES | PLATELET_GENES)
+    return [
+        *features.index[genes],
+        *(name for name, mirnas in _mentioned(features).items() if _member(mirnas, BLOOD_CELL_MIRNAS)),
+    ]
+
+
+def _member(mirnas: list[Mirna], known: frozenset[Mirna]) -> str:
+    """The first of the known miRNAs that is meant. An old name, with no arm, stands for either."""
+    meant = (one._replace(arm=arm) for one in mirnas for arm in ([one.arm] if one.arm else ["5p", "3p"]))
+    return next((str(one) for one in meant if one in known), "")
+
+
+def _genes(features: pd.DataFrame) -> "pd.Series[str]":
+    return features["gene"].mask(features["gene"] == "", features.index.to_series()).str.upper()
+
+
+def _mentioned(features: pd.DataFrame) -> dict[str, list[Mirna]]:
+    mirnas = features[features["class"] == "miRNA"]
+    text = mirnas["gene"] + " " + mirnas.index.to_series() + " " + mirnas.get("members", "")
+    return {str(name): mirnas_in(names) for name, names in text.items()}
+
+
 def _geometric_mean(logs: pd.DataFrame) -> "pd.Series[float]":
-    return logs.apply(np.log).mean(axis=1).map(np.exp)
+    return np.exp(np.log(logs).mean(axis=1))
 
 
-def _mirna_counts(cohort: Cohort) -> pd.DataFrame:
-    """Counts by miRNA: isomiRs are added up, and a merged feature goes by its signature member."""
-    mirnas = cohort.features[cohort.features["class"] == "miRNA"]
-    keys = []
-    for feature, known in zip(mirnas.index, mirnas.to_dict("records"), strict=True):
-        names = mirna_names(f"{known['gene']} {feature} {known.get('members', '')}")
-        signature = [name for name in names if name in RED_CELL_MIRNAS or name in PLATELET_MIRNAS]
-        keys.append((signature or [known["gene"] or feature])[0])
-    return cohort.counts[mirnas.index].T.groupby(np.array(keys, dtype=object)).sum().T
+def _mirna_counts(cohort: Cohort) -> tuple[pd.DataFrame, "pd.Series[bool]", "pd.Series[bool]"]:
+    """Counts by miRNA, and which are the red cells' and the platelets'.
+
+    IsomiRs are added up, and a merged feature goes by its signature member.
+    """
+    mentioned, keys = _mentioned(cohort.features), []
+    for gene, mirnas in zip(cohort.features.loc[list(mentioned), "gene"], mentioned.values(), strict=True):
+        keys.append(_member(mirnas, SCORED_MIRNAS) or gene)
+    counts = cohort.counts[list(mentioned)].T.groupby(np.array(keys, dtype=object)).sum(min_count=1).T
+    red, platelet = (
+        counts.columns.to_series().isin(set(map(str, kind))) for kind in (RED_CELL_MIRNAS, PLATELET_MIRNAS)
+    )
+    return counts, red, platelet

@@ -1,52 +1,52 @@
 """Figures that compare each library's profile with the rest of the cohort."""
 
 import hashlib
-from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from exmark.cohort.cohort import Cohort
+from exmark.qc.replicates import BLOCK, Array, first_of_set, nearest_and_alike, resequenced
 
 CORE_FEATURES = 100
 PROFILE_FEATURES = 500
 FEWEST_FEATURES = 20
-BLOCK = 256
 
 
-def profile_figures(counts: pd.DataFrame, are_counts: bool) -> pd.DataFrame:
-    """Depth, detection and likeness to the other samples. Values that are not counts have no depth."""
-    values = counts.to_numpy()
-    figures = pd.DataFrame(index=counts.index)
-    figures["depth"] = depth = values.sum(axis=1) if are_counts else np.full(len(values), np.nan)
-    figures["features_detected"] = np.count_nonzero(values, axis=1)
-    figures["top_feature_share"] = values.max(axis=1, initial=0) / np.where(depth > 0, depth, np.nan)
+def profile_figures(cohort: Cohort) -> pd.DataFrame:
+    """Depth, detection and likeness to the other samples. Only counts have a depth."""
+    values, names = cohort.counts.to_numpy(), cohort.counts.index
+    present = (values != 0) & ~np.isnan(values)
+    totals = np.nansum(values, axis=1) if cohort.is_linear else np.full(len(values), np.nan)
+    figures = pd.DataFrame(index=names)
+    figures["depth"] = totals if cohort.values == "counts" else np.nan
+    figures["features_detected"] = present.sum(axis=1)
+    figures["top_feature_share"] = np.nanmax(values, axis=1, initial=0) / np.where(totals > 0, totals, np.nan)
     figures[["core_detected", "correlation"]] = np.nan
-    figures[["nearest_sample", "identical_to"]] = ""
+    figures[["nearest_sample", "identical_to", "replicate_set"]] = ""
     figures["near_identical"] = False
     usable = np.flatnonzero(figures["features_detected"])
     if len(usable) < 2:
         return figures
-    names = counts.index[usable]
-    figures.loc[names, "identical_to"] = _copies(values, usable, counts.index)
-    common = _common_features(values, usable, depth if are_counts else np.ones(len(values)))
+    figures.loc[names[usable], "identical_to"] = _copies(values, usable, names)
+    common = _common_features(values, usable, totals if cohort.is_linear else np.ones(len(values)))
     if len(common) < FEWEST_FEATURES:
         return figures
     profiles = logs = values[np.ix_(usable, common)]
-    if are_counts:
-        figures["core_detected"] = (values[:, common[:CORE_FEATURES]] > 0).mean(axis=1)
-        logs = np.log2(profiles / depth[usable, None] * np.median(depth[usable]) + 1)
+    if cohort.is_linear:
+        figures["core_detected"] = present[:, common[:CORE_FEATURES]].mean(axis=1)
+        logs = np.log2(profiles / totals[usable, None] * np.median(totals[usable]) + 1)
     logs = logs - logs.mean(axis=1, keepdims=True)
+    nearest, links = nearest_and_alike(logs)
+    if cohort.values == "counts":
+        links |= resequenced(profiles)
+    names, linked = names[usable], np.asarray(links.any(axis=1))
+    nearest = np.where(linked & ~links[np.arange(len(links)), nearest], links.argmax(axis=1), nearest)
     figures.loc[names, "correlation"] = _correlation(logs, np.median(logs, axis=0))
-    nearest, distance = _nearest(logs)
-    # Separate libraries of one RNA are far closer than any two people's.
-    twins = distance < np.median(distance) / 9
-    if are_counts:
-        partner, same_library = _resequenced(profiles)
-        nearest, twins = np.where(same_library, partner, nearest), twins | same_library
     figures.loc[names, "nearest_sample"] = names[nearest]
-    figures.loc[names, "near_identical"] = twins
+    figures["near_identical"] = figures.index.isin(names[linked])
+    figures.loc[names, "replicate_set"] = np.where(linked, names[first_of_set(links)], "")
     return figures
 
 
@@ -59,13 +59,13 @@ def robust_z(values: "pd.Series[float]") -> "pd.Series[float]":
 
 
 def _common_features(values: Array, rows: NDArray[np.intp], depth: Array) -> NDArray[np.intp]:
-    """The features with the largest median share, largest first."""
+    """The features with the largest median share, largest first. One with a gap is passed over."""
     blocks = range(0, values.shape[1], 8 * BLOCK)
     medians = np.concatenate(
         [np.median(values[rows, at : at + 8 * BLOCK] / depth[rows, None], axis=0) for at in blocks]
     )
     order = np.argsort(-medians, kind="stable")
-    return order[medians[order] != 0][:PROFILE_FEATURES]
+    return order[np.nan_to_num(medians[order]) != 0][:PROFILE_FEATURES]
 
 
 def _copies(values: Array, rows: NDArray[np.intp], names: "pd.Index[str]") -> list[str]:
@@ -82,36 +82,3 @@ def _copies(values: Array, rows: NDArray[np.intp], names: "pd.Index[str]") -> li
 def _correlation(centred: Array, typical: Array) -> Array:
     typical = typical - typical.mean()
     return centred @ typical / np.maximum(np.linalg.norm(centred, axis=1) * np.linalg.norm(typical), 1e-12)
-
-
-def _distances(points: Array) -> Iterator[tuple[slice, Array]]:
-    """Squared distances to all other points, a block of rows at a time; NaN from a point to itself."""
-    squares = (points**2).sum(axis=1)
-    for start in range(0, len(points), BLOCK):
-        rows = slice(start, start + BLOCK)
-        block = np.maximum(squares[rows, None] + squares - 2 * points[rows] @ points.T, 0)
-        np.fill_diagonal(block[:, start:], np.nan)
-        yield rows, block
-
-
-def _nearest(points: Array) -> tuple[NDArray[np.intp], Array]:
-    found = [(np.nanargmin(block, axis=1), np.nanmin(block, axis=1)) for _, block in _distances(points)]
-    return np.concatenate([at for at, _ in found]), np.concatenate([distance for _, distance in found])
-
-
-def _resequenced(counts: Array) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """For each library, the other that differs from it least, and whether counting noise explains all of that.
-
-    The square root of a Poisson count has variance 1/4. Shallow libraries cannot be told from any other, so a pair
-    counts only if each is otherwise far from the cohort on the same scale.
-    """
-    totals = np.maximum(counts.sum(axis=1), 1)
-    partner, least = np.zeros(len(counts), np.intp), np.zeros(len(counts))
-    noise = counts.shape[1] / (4 * totals)
-    for rows, block in _distances(np.sqrt(counts / totals[:, None])):
-        pair_noise = noise[rows, None] + noise
-        close = np.nanquantile(block, 0.25, axis=1, keepdims=True)
-        dispersion = np.where(close > 5 * pair_noise, block / pair_noise, np.inf)
-        dispersion[np.isnan(dispersion)] = np.inf
-        partner[rows], least[rows] = dispersion.argmin(axis=1), dispersion.min(axis=1)
-    return partner, (least < 1.6) & (partner[partner] == np.arange(len(counts)))

@@ -1,17 +1,16 @@
-"""The QC table: a row for each sample, with its figures, verdict and reason."""
+"""Adding QC to a cohort's sample table: each sample's figures, verdict and reason."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from exmark.cohort.cohort import Cohort
-from exmark.cohort.tables.matrix import could_be_counts
+from exmark.cohort.cohort import ROLES, SHEET_PREFIX, Cohort
 from exmark.qc.blood import blood_scores
 from exmark.qc.profiles import profile_figures
 from exmark.qc.settings import QcSettings
-from exmark.qc.verdicts import judge
+from exmark.qc.verdicts import haemolysis_is_general, judge
 
 SHARE_PREFIX = "share_"
 FIRST_COLUMNS = ["verdict", "reason", "depth", "features_detected", "haemolysis", "platelet"]
@@ -19,40 +18,62 @@ FIRST_COLUMNS = ["verdict", "reason", "depth", "features_detected", "haemolysis"
 logger = logging.getLogger(__name__)
 
 
-def assess_samples(
-    cohort: Cohort,
-    settings: QcSettings,
-    subjects: Mapping[str, str] | None = None,
-    library_qc: pd.DataFrame | None = None,
-) -> pd.DataFrame:
-    """QC from the counts and, for a run from reads, from the assay's table of its libraries."""
-    are_counts = could_be_counts(cohort.counts.to_numpy())
-    figures = profile_figures(cohort.counts, are_counts)
-    figures[["haemolysis", "platelet"]] = blood_scores(cohort) if are_counts else np.nan
-    if library_qc is not None:
-        figures = figures.join(library_qc.set_index("sample"))
-    elif are_counts:
-        figures = figures.join(_shares_of_counts(cohort))
-    table = judge(figures, settings, subjects or {}).join(figures.drop(columns=["warning", "failure"], errors="ignore"))
-    _log_findings(table)
-    return table[list(dict.fromkeys([*FIRST_COLUMNS, *table.columns]))]
+def assessed(
+    cohort: Cohort, settings: QcSettings, libraries: pd.DataFrame | None = None, confounders: Sequence[str] = ()
+) -> Cohort:
+    """`libraries` is what an assay found in each sample's reads, and `confounders` names some of its columns.
+
+    No group or outcome is looked at.
+    """
+    figures = profile_figures(cohort).join(blood_scores(cohort))
+    if libraries is not None:
+        figures = figures.join(libraries)
+    if cohort.is_linear and not any(name.startswith(SHARE_PREFIX) for name in figures.columns):
+        figures = figures.join(_class_shares(cohort))
+    samples = cohort.samples
+    if "kit" in figures:  # inferred from the reads
+        samples = samples.assign(kit=samples["kit"].mask(samples["kit"] == "", figures.pop("kit")))
+    table = judge(figures, settings, samples["subject"]).join(
+        figures.drop(columns=["warning", "failure"], errors="ignore")
+    )
+    notes = list(_cohort_notes(table, settings))
+    _log_findings(table, notes)
+    tested = [*(["depth"] if cohort.values == "counts" else []), "haemolysis", "platelet", *confounders]
+    return replace(cohort, samples=samples.join(table), notes=[*cohort.notes, *notes], confounders=tested)
 
 
-def _shares_of_counts(cohort: Cohort) -> pd.DataFrame:
+def qc_table(samples: pd.DataFrame) -> pd.DataFrame:
+    """QC's part of a sample table."""
+    others = [name for name in samples.columns if name not in ROLES and not name.startswith(SHEET_PREFIX)]
+    return samples[list(dict.fromkeys([*FIRST_COLUMNS, *others, *(["kit"] if samples["kit"].any() else [])]))]
+
+
+def _class_shares(cohort: Cohort) -> pd.DataFrame:
     classes = cohort.features["class"]
     if (classes == "").all():
         return pd.DataFrame(index=cohort.counts.index)
     # The commonest only, in case a column of annotations was not RNA classes after all.
     named = classes[classes != ""].value_counts().index[:30]
-    totals = cohort.counts.dot(pd.get_dummies(classes.where(classes.isin(named), "other"), dtype=float))
+    totals = cohort.counts.fillna(0).dot(pd.get_dummies(classes.where(classes.isin(named), "other"), dtype=float))
     return totals.div(totals.sum(axis=1), axis=0).add_prefix(SHARE_PREFIX)
 
 
-def _log_findings(table: pd.DataFrame) -> None:
+def _cohort_notes(table: pd.DataFrame, settings: QcSettings) -> Iterator[str]:
+    scores = table["haemolysis"].dropna()
+    if haemolysis_is_general(scores, settings):
+        yield (
+            f"Red-cell RNA is high throughout: {(scores >= settings.warn_haemolysis).sum()} of {len(scores)} samples "
+            f"reach the haemolysis limit of {settings.warn_haemolysis:g} (median {scores.median():.1f}). The kind of "
+            "sample or the kit can cause that, so only samples that stand out from the rest are flagged."
+        )
+    if len(table) > 5 and table["depth"].between(0.9e6, 1.01e6).all():
+        yield "Every sample adds up to about a million, as reads per million do. If they are, set `values: normalized`."
+
+
+def _log_findings(table: pd.DataFrame, notes: list[str]) -> None:
     for sample, reason in table.loc[table["verdict"] == "exclude", "reason"].items():
         logger.warning("%s is left out of modelling (%s).", sample, reason)
-    depth = table["depth"]
-    if len(depth) > 5 and depth.between(0.9e6, 1.01e6).all():
-        logger.warning("Every sample adds up to about a million: these look like reads per million, not raw counts.")
+    for note in notes:
+        logger.warning("%s", note)
     tally = table["verdict"].value_counts()
     logger.info("Passed: %d; warned: %d; excluded: %d.", *(tally.get(name, 0) for name in ("pass", "warn", "exclude")))

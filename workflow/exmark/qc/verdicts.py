@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,69 +15,105 @@ Figures = Mapping[Any, Any]
 
 DEEP_ENOUGH = 100_000
 OUTLYING = 3.5  # robust standard deviations
+# A limit that more than this share of a cohort crosses describes the cohort, and points at no sample.
+GENERAL_SHARE = 0.25
+STANDS_OUT = 2.5  # robust standard deviations
 
 
-def judge(figures: pd.DataFrame, settings: QcSettings, subjects: Mapping[str, str]) -> pd.DataFrame:
-    """`verdict` (pass, warn or exclude) and `reason` for each sample."""
+class Finding(NamedTuple):
+    kind: str
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.detail}"
+
+
+def haemolysis_is_general(scores: "pd.Series[float]", settings: QcSettings) -> bool:
+    crossed = scores.dropna() >= settings.warn_haemolysis
+    return bool(robust_z(scores).notna().any() and crossed.mean() > GENERAL_SHARE)
+
+
+def judge(figures: pd.DataFrame, settings: QcSettings, subjects: "pd.Series[str]") -> pd.DataFrame:
+    """For each sample: `verdict` (pass, warn or exclude), `reason`, and the kinds of its `findings`."""
     numbers = figures[figures["features_detected"] > 0].select_dtypes("number").dropna(axis=1, how="all")
     usual = defaultdict(lambda: math.nan, numbers.median().to_dict())
+    general = haemolysis_is_general(figures["haemolysis"], settings)
     scored = figures.assign(
-        correlation_z=robust_z(figures["correlation"].clip(-0.9999, 0.9999).map(np.arctanh)),
+        correlation_z=robust_z(np.arctanh(figures["correlation"].clip(-0.9999, 0.9999))),
         platelet_z=robust_z(figures["platelet"]),
+        haemolysis_z=robust_z(figures["haemolysis"]) if general else math.inf,
     )
-    verdicts = []
+    rows = []
     for name, known in scored.to_dict("index").items():
-        sample = defaultdict(lambda: math.nan, known)
+        sample = defaultdict(lambda: math.nan, {"warning": "", "failure": ""} | known)
         # Samples of one subject share a fold, so their likeness does no harm.
         for key in ("identical_to", "nearest_sample"):
-            if subjects.get(str(name)) and subjects.get(known[key]) == subjects[str(name)]:
+            if subjects[str(name)] and subjects.get(known[key]) == subjects[str(name)]:
                 sample[key] = ""
-        verdicts.append(_verdict(str(name), sample, usual, settings))
-    return pd.DataFrame(verdicts, index=figures.index, columns=["verdict", "reason"])
+        verdict, findings = _verdict(str(name), sample, usual, settings)
+        rows.append((verdict, "; ".join(map(str, findings)), ";".join(dict.fromkeys(one.kind for one in findings))))
+    return pd.DataFrame(rows, index=figures.index, columns=["verdict", "reason", "findings"])
 
 
-def _verdict(name: str, sample: Figures, usual: Figures, settings: QcSettings) -> tuple[str, str]:
-    if sample.get("failure"):
-        return "exclude", sample["failure"]
+def _verdict(name: str, sample: Figures, usual: Figures, settings: QcSettings) -> tuple[str, list[Finding]]:
     if not sample["features_detected"]:
         if sample["input_reads"] > 0:
-            return "exclude", f"failed library: none of its {sample['input_reads']:,.0f} reads was counted"
-        return "exclude", "empty library: no reads"
+            return "exclude", [Finding("failed library", f"none of its {sample['input_reads']:,.0f} reads was counted")]
+        return "exclude", [Finding("empty library", "no reads")]
     failures = list(_failures(sample, usual, settings))
     if name in settings.exclude:
-        return "exclude", "; ".join(["excluded by qc.exclude", *failures])
+        return "exclude", [Finding("excluded by qc.exclude", "the config names it"), *failures]
     if failures and settings.automatic and name not in settings.keep:
-        return "exclude", "; ".join(failures)
-    reasons = [*(f"kept on request, despite being a {failure}" for failure in failures)]
-    reasons += [*_profile_warnings(sample, usual, settings), *filter(None, [sample.get("warning")])]
-    return "warn" if reasons else "pass", "; ".join(reasons)
+        return "exclude", failures
+    findings = [*(Finding("kept on request", f"despite being a {one}") for one in failures)]
+    findings += _warnings(sample, usual, settings)
+    return "warn" if findings else "pass", findings
 
 
-def _failures(sample: Figures, usual: Figures, settings: QcSettings) -> Iterator[str]:
+def _failures(sample: Figures, usual: Figures, settings: QcSettings) -> Iterator[Finding]:
     """Shallow is not failed while the library still shows the cohort's abundant features."""
     depth = sample["depth"] / usual["depth"]
     core = sample["core_detected"] / usual["core_detected"]
-    reads = f"{sample['depth']:,.0f} counted reads ({100 * depth:.2g}% of the median depth)"
-    if core < 0.25 or (core < 0.8 and depth < settings.failed_depth):
-        yield f"failed library: {reads}, and {1 - sample['core_detected']:.0%} of the most abundant features are absent"
+    reads = f"{sample['depth']:,.0f} counted reads are {100 * depth:.2g}% of the median depth"
+    absent = f"{1 - sample['core_detected']:.0%} of the most abundant features are absent"
+    if core < 0.8 and depth < settings.failed_depth:
+        yield Finding("failed library", f"{reads} (limit {settings.failed_depth:.0%}), and {absent} (limit 20%)")
+    elif core < 0.25:
+        yield Finding("failed library", f"{absent} (limit 75%)")
     elif depth < settings.failed_depth / 10 and sample["depth"] < DEEP_ENOUGH:
-        yield f"failed library: {reads}"
+        yield Finding("failed library", f"{reads} (limit {10 * settings.failed_depth:.2g}%)")
+    if sample["failure"]:
+        yield Finding("failed library", sample["failure"])
     if sample["identical_to"]:
-        yield f"duplicate: its counts are identical to those of {sample['identical_to']}"
+        yield Finding("duplicate", f"its counts are identical to those of {sample['identical_to']}")
 
 
-def _profile_warnings(sample: Figures, usual: Figures, settings: QcSettings) -> Iterator[str]:
+def _warnings(sample: Figures, usual: Figures, settings: QcSettings) -> Iterator[Finding]:
     if sample["depth"] < (enough := max(settings.warn_depth, settings.failed_depth * usual["depth"])):
-        yield f"low depth: {sample['depth']:,.0f} counted reads, under {enough:,.0f}"
-    if sample["features_detected"] < usual["features_detected"] / 3:
-        yield f"few features: {sample['features_detected']:,} detected (median {usual['features_detected']:,.0f})"
+        yield Finding("low depth", f"{sample['depth']:,.0f} counted reads, under {enough:,.0f}")
+    if (detected := sample["features_detected"]) < usual["features_detected"] / 3:
+        yield Finding(
+            "few features", f"{detected:,} detected, under a third of the median of {usual['features_detected']:,.0f}"
+        )
     if sample["correlation_z"] < -OUTLYING and sample["correlation"] < usual["correlation"] - 0.05:
-        yield f"outlier: correlation {sample['correlation']:.2f} with the cohort (median {usual['correlation']:.2f})"
+        yield Finding(
+            "outlier",
+            f"correlation {sample['correlation']:.2f} with the cohort, over {OUTLYING} standard deviations below the "
+            f"median of {usual['correlation']:.2f}",
+        )
     if sample["near_identical"] and sample["nearest_sample"]:
-        yield f"near-identical to {sample['nearest_sample']}: if they are one person's, give them one subject"
-    if sample["haemolysis"] >= settings.warn_haemolysis:
-        yield f"haemolysis: score {sample['haemolysis']:.1f} (median {usual['haemolysis']:.1f})"
+        yield Finding("near-identical", f"if {sample['nearest_sample']} is the same person's, give both one subject")
+    if sample["haemolysis"] >= settings.warn_haemolysis and sample["haemolysis_z"] > STANDS_OUT:
+        limit = f"limit {settings.warn_haemolysis:g}, median {usual['haemolysis']:.1f}"
+        yield Finding("haemolysis", f"score {sample['haemolysis']:.1f} ({limit})")
     if sample["platelet_z"] > OUTLYING and sample["platelet"] > 1:
-        yield f"platelets: their miRNAs are at {2 ** sample['platelet']:.1f} times the cohort's level"
+        yield Finding("platelets", f"their RNA is at {2 ** sample['platelet']:.1f} times the cohort's level (limit 2)")
     if usual["share_spikein"] > 0 and not 0.1 < sample["share_spikein"] / usual["share_spikein"] < 10:
-        yield f"spike-ins: {sample['share_spikein']:.2%} of reads (median {usual['share_spikein']:.2%})"
+        spikes = f"{sample['share_spikein']:.2%} of reads, over tenfold from the median of {usual['share_spikein']:.2%}"
+        yield Finding("spike-ins", spikes)
+    if sample["mapped_share"] < usual["mapped_share"] / 3:
+        yield Finding(
+            "few reads map", f"{sample['mapped_share']:.0%}, under a third of the median of {usual['mapped_share']:.0%}"
+        )
+    if sample["warning"]:
+        yield Finding("reads", sample["warning"])

@@ -10,29 +10,28 @@ from exmark.report.methods_text import methods_section
 from exmark.report.page import write_page
 from exmark.report.results import Results
 from exmark.report.verdicts import verdict
+from exmark.words import counted
 
 NO_CONTRAST = "No markers were sought, because the config names no contrast. Add one under contrasts."
 
 
-def _counted(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
-
-
 def _subtitle(results: Results) -> str:
     parts = [
-        _counted(len(results.samples), "sample", "samples"),
-        _counted(len(results.group_styles), "group", "groups"),
-        _counted(len(results.batch_styles), "batch", "batches"),
+        counted(len(results.samples), "sample", "samples"),
+        counted(len(results.group_styles), "group", "groups"),
+        counted(len(results.batch_styles), "batch", "batches"),
         f"from {results.config.counts.name}" if results.config.counts else "from sequencing reads",
     ]
     if excluded := int((results.qc["verdict"] == "exclude").sum()):
-        parts.append(f"{_counted(excluded, 'sample', 'samples')} excluded by QC")
+        parts.append(f"{counted(excluded, 'sample', 'samples')} excluded by QC")
     return " · ".join(parts)
 
 
 def _sections(results: Results) -> Iterator[Section]:
     contrasts = results.config.contrasts
-    verdicts = [verdict(name, results.performance(name), results.table(f"{name}/biomarkers.tsv")) for name in contrasts]
+    verdicts = [
+        verdict(name, results.performances[name], results.table(f"{name}/biomarkers.tsv")) for name in contrasts
+    ]
     yield Section("Findings", verdicts or [NO_CONTRAST])
     if results.config.reference:
         yield reads_section(results)
@@ -42,5 +41,5 @@ def _sections(results: Results) -> Iterator[Section]:
     yield methods_section(results)
 
 
-def write_report(results: Results, page: Path, figures: Path) -> None:
+def write_report(results: Results, page: Path, figures: Path | None = None) -> None:
     write_page(page, figures, "exRNA biomarker report", _subtitle(results), list(_sections(results)))

@@ -1,6 +1,5 @@
 """The sections that concern the whole cohort: its reads, its samples' quality, and normalisation."""
 
-import re
 from collections import Counter
 
 import pandas as pd
@@ -58,9 +57,7 @@ def reads_section(results: Results) -> Section:
 
 def _reasons(flagged: pd.DataFrame) -> str:
     """Each kind of finding, with the number of samples that have it."""
-    kinds = Counter(
-        re.split(r":| \(| to ", finding)[0] for reason in flagged["reason"] for finding in reason.split("; ")
-    )
+    kinds = Counter(kind for findings in flagged["findings"] for kind in findings.split(";"))
     return f"Reasons: {', '.join(f'{kind} ({count})' for kind, count in kinds.most_common(6))}. " if kinds else ""
 
 
@@ -81,6 +78,7 @@ def quality_section(results: Results) -> Section:
     return Section(
         "Sample quality",
         [
+            *results.cohort.notes,
             sample_charts.depth(qc, styles),
             table_of(tally, tally_columns, "Verdicts", caption=_reasons(flagged) + VERDICTS_CAPTION, half_width=True),
             table_of(

@@ -1,16 +1,16 @@
 """The evidence behind one contrast's verdict."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
+from exmark.cohort.feature_names import short_names
+from exmark.evaluation.figures import Performance
 from exmark.report import marker_charts, score_charts
 from exmark.report.blocks import Column, Section, Table, table_of
 from exmark.report.chart import Chart
 from exmark.report.marker_charts import MarkerValues
-from exmark.report.marker_names import short_names
 from exmark.report.results import Results
 from exmark.report.verdicts import MEASURES, batch_table
 
@@ -26,22 +26,22 @@ QPCR_COLUMNS = {
 }
 
 
-def _performance_charts(results: Results, contrast: str, performance: Mapping[str, Any]) -> Iterator[Chart]:
+def _performance_charts(results: Results, contrast: str, performance: Performance) -> Iterator[Chart]:
     predictions, labels = results.table(f"{contrast}/predictions.tsv"), results.config.contrasts[contrast].labels
-    measure = MEASURES[performance["kind"]]
-    if performance["kind"] == "continuous":
+    measure = MEASURES[performance.kind]
+    if performance.kind == "continuous":
         yield score_charts.predicted(predictions, labels[0])
     else:
         yield score_charts.roc(predictions, labels, results.label_styles)
-    if performance["kind"] == "binary":
-        yield score_charts.calibration(performance["calibration"])
-    yield score_charts.auc_by_size(performance["auc_by_size"], measure)
-    if performance["kind"] != "continuous":
+    if performance.kind == "binary":
+        yield score_charts.calibration(performance.calibration)
+    yield score_charts.auc_by_size(performance.auc_by_size, measure)
+    if performance.kind != "continuous":
         yield score_charts.scores(predictions, labels, results.label_styles)
     yield score_charts.robustness(performance, measure)
     yield marker_charts.frequencies(results.table(f"{contrast}/frequencies.tsv"))
-    if performance["permutation"]:
-        yield score_charts.permutations(performance["permutation"], performance["auc"], measure)
+    if performance.permutation and performance.auc is not None:
+        yield score_charts.permutations(performance.permutation, performance.auc, measure)
 
 
 def _marker_charts(results: Results, contrast: str, panel: list[str]) -> Iterator[Chart]:
@@ -75,21 +75,21 @@ def _qpcr_table(qpcr: pd.DataFrame) -> Table:
 
 
 def contrast_section(results: Results, contrast: str) -> Section:
-    performance = results.performance(contrast)
+    performance = results.performances[contrast]
     title = f"Contrast: {contrast}"
-    if performance["auc"] is None and not performance["panel"]:
-        return Section(title, [f"Nothing to plot. {performance['summary']}", batch_table(performance)])
+    if performance.auc is None and not performance.panel:
+        return Section(title, [f"Nothing to plot. {performance.summary}", batch_table(performance)])
     charts = list(_performance_charts(results, contrast, performance))
     tables = [batch_table(performance)]
-    if performance["panel"]:
-        charts += _marker_charts(results, contrast, performance["panel"])
-        if performance["verdict"] == "supported":
+    if performance.panel:
+        charts += _marker_charts(results, contrast, performance.panel)
+        if performance.verdict == "supported":
             tables.append(_qpcr_table(results.table(f"{contrast}/qpcr.tsv")))
     doubt = ["The evidence does not support this contrast's candidates; they are drawn only to show what was tried."]
     return Section(
         title,
         [
-            *(doubt if performance["panel"] and performance["verdict"] != "supported" else []),
+            *(doubt if performance.panel and performance.verdict != "supported" else []),
             *(replace(chart, name=f"{contrast}-{chart.name}") for chart in charts),
             *tables,
         ],

@@ -3,7 +3,7 @@
 from exmark.config.schema import Config
 
 COHORT_FILES = (
-    *("qc/samples.tsv", "provenance/versions.tsv"),
+    *("work/cohort.npz", "provenance/versions.tsv"),
     *("normalization/comparison.tsv", "normalization/pca.tsv", "normalization/rle.tsv"),
 )
 READS_FILES = (

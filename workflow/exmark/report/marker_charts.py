@@ -10,9 +10,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
+from exmark.cohort.feature_names import short_names
 from exmark.report.canvas import Canvas, name_rows
 from exmark.report.chart import NothingToPlot, chart
-from exmark.report.marker_names import short_names
 from exmark.report.style import (
     BLUE,
     HALF,

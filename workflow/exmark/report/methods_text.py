@@ -1,7 +1,6 @@
 """A methods section written from the settings and versions that made the results."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from exmark.config.schema import Config
 from exmark.methods import SELECTORS, method_class
@@ -10,6 +9,7 @@ from exmark.report.blocks import Column, Section, table_of
 from exmark.report.results import Results
 from exmark.section import Method
 from exmark.selection.settings import applied_fdr
+from exmark.words import joined
 
 # A method that is not listed goes by its name in the config.
 NORMALIZERS = {
@@ -50,11 +50,6 @@ MATRICES = {
     "isomirs": "isomiRs",
 }
 QUOTED_SOFTWARE = ("python", "snakemake", "numpy", "scikit-learn")
-
-
-def _and(items: Iterable[Any]) -> str:
-    *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _named(method: Method, names: dict[str, str]) -> str:
@@ -139,11 +134,11 @@ def _selection(config: Config) -> Iterator[str]:
     if selection.resampling != "bootstrap":
         draws += f" that each left out {selection.leave_out:.0%} of subjects"
     among = " among those raised in cases" if selection.upregulated_only else ""
-    selectors = _and(_shortlister(selector) for selector in selection.selectors)
+    selectors = joined(_shortlister(selector) for selector in selection.selectors)
     yield f"In each of {selection.resamples} stratified {draws}, features were shortlisted{among} by {selectors}."
     if selection.prior.markers or selection.prior.cohorts:
         prior = {"known markers": len(selection.prior.markers), "earlier cohorts": len(selection.prior.cohorts)}
-        yield f"Prior relevance came from {_and(f'{name} (n = {count})' for name, count in prior.items() if count)}."
+        yield f"Prior relevance came from {joined(f'{name} (n = {count})' for name, count in prior.items() if count)}."
     if selection.duplicate_correlation:
         yield f"Of features correlated at {selection.duplicate_correlation:g} or more, one stood for the rest."
     size = (
@@ -169,7 +164,7 @@ def _evaluation(config: Config) -> Iterator[str]:
         "filtering, normalisation, any batch correction, selection and the model were fitted again on each training "
         "set, and no subject's samples were split between training and test."
     )
-    yield f"Confounding was tested against {_and(['technical variables', *config.covariates])}."
+    yield f"Confounding was tested against {joined(['technical variables', *config.covariates])}."
     if evaluation.permutations:
         yield f"The p-value came from {evaluation.permutations} repeats with labels shuffled within batches."
     yield "No panel was validated in an independent cohort."
@@ -178,7 +173,7 @@ def _evaluation(config: Config) -> Iterator[str]:
 def methods_section(results: Results) -> Section:
     config, software = results.config, results.table("provenance/versions.tsv")
     versions = dict(zip(software["software"], software["version"], strict=True))
-    others = _and(f"{name} {versions[name]}" for name in QUOTED_SOFTWARE)
+    others = joined(f"{name} {versions[name]}" for name in QUOTED_SOFTWARE if name in versions)
     opening = f"Data were analysed with exmark {versions['exmark']} ({others})."
     paragraphs = [[opening, *(_reads(results) if config.reference else ()), *_quality(results)]]
     if config.contrasts:

@@ -27,13 +27,19 @@ def _too_large(charts: Sequence[Chart]) -> set[str]:
 
 
 def write_page(
-    path: Path, figures: Path, title: str, subtitle: str, sections: Sequence[Section], figures_link: str = "figures"
+    path: Path,
+    figures: Path | None,
+    title: str,
+    subtitle: str,
+    sections: Sequence[Section],
+    figures_link: str = "figures",
 ) -> None:
     """`figures` is the folder to write; `figures_link` is where it will be, seen from the page."""
     charts = [block for section in sections for block in section.blocks if isinstance(block, Chart)]
-    figures.mkdir(parents=True, exist_ok=True)
-    for chart in charts:
-        chart.save(figures)
+    if figures:
+        figures.mkdir(parents=True, exist_ok=True)
+        for chart in charts:
+            chart.save(figures)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,

@@ -1,46 +1,50 @@
-"""What the report is made from: the config, the sheet's labels, and the result files that the rule declared."""
+"""What the report is made from."""
 
-import json
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import pandas as pd
+from pydantic import TypeAdapter
 
+from exmark.cohort.cohort import Cohort, natural_order
 from exmark.cohort.tables.results import read_result
 from exmark.config.schema import Config
+from exmark.evaluation.figures import Performance
 from exmark.report.style import TOL_MUTED, Styles, styles_for
 
 OTHER_TEXT_COLUMNS = ("name", "order", "other", "note", "notes", "layout", "direction", "call", "version", "unique")
 
 
-def _natural(name: str) -> list[str]:
-    """Sorts batch 2 before batch 10."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-
-
 @dataclass(frozen=True)
 class Results:
     config: Config
-    sheet: Sequence[Sequence[str]]  # Each sample's name, group and batch.
-    files: Mapping[str, Path]  # By their place under the output folder.
+    cohort: Cohort
+    performances: Mapping[str, Performance]
+    tables: Mapping[str, pd.DataFrame]  # by their place under the output folder
+
+    @classmethod
+    def read(cls, config: Config, files: Mapping[str, Path]) -> Self:
+        parse = TypeAdapter(Performance).validate_json
+        return cls(
+            config,
+            Cohort.load(files["work/cohort.npz"]),
+            {name: parse(files[f"{name}/performance.json"].read_bytes()) for name in config.contrasts},
+            {name: read_result(path, OTHER_TEXT_COLUMNS) for name, path in files.items() if name.endswith(".tsv")},
+        )
 
     def table(self, name: str) -> pd.DataFrame:
-        return read_result(self.files[name], OTHER_TEXT_COLUMNS)
-
-    def performance(self, contrast: str) -> dict[str, Any]:
-        return json.loads(self.files[f"{contrast}/performance.json"].read_bytes())
+        return self.tables[name]
 
     @cached_property
     def samples(self) -> pd.DataFrame:
-        return pd.DataFrame(list(self.sheet), columns=["sample", "group", "batch"]).set_index("sample")
+        return self.cohort.samples[["group", "batch"]]
 
-    @cached_property
+    @property
     def qc(self) -> pd.DataFrame:
-        return self.samples.join(self.table("qc/samples.tsv").set_index("sample"))
+        return self.cohort.samples
 
     @cached_property
     def label_styles(self) -> Styles:
@@ -48,7 +52,7 @@ class Results:
         contrasts = self.config.contrasts.values()
         named = [group for contrast in contrasts for pool in contrast.pools for group in pool]
         pooled = [label for contrast in contrasts if contrast.pools for label in contrast.labels]
-        return styles_for([*named, *sorted(set(self.samples["group"]), key=_natural), *pooled])
+        return styles_for([*named, *sorted(set(self.samples["group"]), key=natural_order), *pooled])
 
     @cached_property
     def group_styles(self) -> Styles:
@@ -63,7 +67,7 @@ class Results:
 
     @cached_property
     def batch_styles(self) -> Styles:
-        return styles_for(sorted(set(self.samples["batch"]), key=_natural), TOL_MUTED)
+        return styles_for(sorted(set(self.samples["batch"]), key=natural_order), TOL_MUTED)
 
     @cached_property
     def peaks(self) -> pd.DataFrame:

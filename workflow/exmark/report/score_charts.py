@@ -3,7 +3,7 @@
 `predictions` has a row per score, with the columns `sample`, `label` and `score`, and optionally `repeat`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
+from exmark.cohort.outcomes.metrics import Calibration
+from exmark.evaluation.figures import AsQpcr, Estimate, Performance, Permutation, SizeAuc
 from exmark.report.canvas import Canvas, guide, name_rows
 from exmark.report.chart import NothingToPlot, chart
 from exmark.report.style import BLUE, GREY, HALF, INK, PALE, THIRD, WHOLE, Style, Styles, shorten
@@ -61,10 +63,10 @@ def roc(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], styles
 @chart(
     "Calibration", "Samples binned by score. On the diagonal, scores can be read as risks at this cohort's case share."
 )
-def calibration(canvas: Canvas, calibrated: Mapping[str, Any] | None) -> pd.DataFrame:
-    if not calibrated or not calibrated["bins"]:
+def calibration(canvas: Canvas, calibrated: Calibration | None) -> pd.DataFrame:
+    if not calibrated or not calibrated.bins:
         raise NothingToPlot("calibration needs held-out scores of two classes")
-    bins, axes = pd.DataFrame(calibrated["bins"]), canvas.panel(*SQUARE)
+    bins, axes = pd.DataFrame(calibrated.bins), canvas.panel(*SQUARE)
     hover = [
         f"{row.samples} samples: predicted {row.predicted:.0%}, observed {row.observed:.0%}"
         for row in bins.itertuples()
@@ -74,8 +76,8 @@ def calibration(canvas: Canvas, calibrated: Mapping[str, Any] | None) -> pd.Data
     axes.set(xlabel="Predicted probability", ylabel="Observed share of cases", xlim=(-0.02, 1), ylim=(-0.02, 1.02))
     axes.set(xticks=QUARTERS, yticks=QUARTERS)
     guide(axes)
-    slope = "" if calibrated["slope"] is None else f", slope {calibrated['slope']:.2f}"
-    axes.text(1, 0.02, f"Brier {calibrated['brier']:.2f}{slope}", ha="right", va="bottom", size=8.5)
+    slope = "" if calibrated.slope is None else f", slope {calibrated.slope:.2f}"
+    axes.text(1, 0.02, f"Brier {calibrated.brier:.2f}{slope}", ha="right", va="bottom", size=8.5)
     return bins
 
 
@@ -117,7 +119,7 @@ def predicted(canvas: Canvas, predictions: pd.DataFrame, outcome: str) -> pd.Dat
 
 
 @chart("The effect of panel size", "Nested estimates. Picking the best size from this plot overstates it.")
-def auc_by_size(canvas: Canvas, by_size: Sequence[Mapping[str, Any]] | None, measure: str) -> pd.DataFrame:
+def auc_by_size(canvas: Canvas, by_size: Sequence[SizeAuc] | None, measure: str) -> pd.DataFrame:
     table = pd.DataFrame(by_size or [], columns=["size", "auc"]).dropna()
     if table.empty:
         raise NothingToPlot("no panel was evaluated")
@@ -131,21 +133,20 @@ def auc_by_size(canvas: Canvas, by_size: Sequence[Mapping[str, Any]] | None, mea
     return table
 
 
-def _checks(performance: Mapping[str, Any]) -> list[tuple[str, float | None, Sequence[float] | None]]:
-    def estimate(name: str, found: Mapping[str, Any] | None, key: str = "auc") -> tuple[str, Any, Any]:
-        return name, (found or {}).get(key), (found or {}).get("interval")
+def _checks(performance: Performance) -> list[tuple[str, float | None, Sequence[float] | None]]:
+    def estimate(name: str, found: Estimate | AsQpcr | None) -> tuple[str, Any, Any]:
+        return name, found and found.auc, found and found.interval
 
-    variables = (performance["confounding"] or {}).get("variables") or []
-    baselines = performance.get("baselines") or {}
+    gain, baselines = performance.covariate_gain, performance.baselines or {}
     return [
-        ("The panel", performance["auc"], performance["auc_interval"]),
-        *(estimate(f"Matched on {variable['name']}", variable["matched"]) for variable in variables),
-        estimate("Each batch left out in turn", performance["leave_one_batch_out"]),
-        estimate("Normalised as qPCR would be", performance["qpcr"]),
-        estimate("The panel with covariates", performance["covariate_gain"], "combined_auc"),
-        estimate("Covariates alone", performance["covariate_gain"], "covariates_auc"),
+        ("The panel", performance.auc, performance.auc_interval),
+        *(estimate(f"Matched on {variable.name}", variable.matched) for variable in performance.confounding.variables),
+        estimate("Each batch left out in turn", performance.leave_one_batch_out),
+        estimate("Normalised as qPCR would be", performance.qpcr),
+        ("The panel with covariates", gain.combined_auc if gain else None, None),
+        ("Covariates alone", gain.covariates_auc if gain else None, None),
         *((f"Baseline: {name.replace('_', ' ').replace('pca', 'PCA')}", auc, None) for name, auc in baselines.items()),
-        ("Technical variables alone", performance["technical_auc"], None),
+        ("Technical variables alone", performance.technical_auc, None),
     ]
 
 
@@ -154,7 +155,7 @@ def _checks(performance: Mapping[str, Any]) -> list[tuple[str, float | None, Seq
     "A true signal survives when only samples alike in batch, depth or quality are compared, and technical variables "
     "alone stay near 0.5. Bars are 95% intervals.",
 )
-def robustness(canvas: Canvas, performance: Mapping[str, Any], measure: str) -> pd.DataFrame:
+def robustness(canvas: Canvas, performance: Performance, measure: str) -> pd.DataFrame:
     rows = [
         (name, auc, *(interval or (np.nan, np.nan))) for name, auc, interval in _checks(performance) if auc is not None
     ]
@@ -177,14 +178,14 @@ def robustness(canvas: Canvas, performance: Mapping[str, Any], measure: str) -> 
 @chart(
     "Permutation test", "The whole analysis repeated on labels shuffled within batches; the line is the real result."
 )
-def permutations(canvas: Canvas, permutation: Mapping[str, Any], observed: float, measure: str) -> pd.DataFrame:
-    table = pd.DataFrame({"null_auc": permutation["null_aucs"]}).dropna()
+def permutations(canvas: Canvas, permutation: Permutation, observed: float, measure: str) -> pd.DataFrame:
+    table = pd.DataFrame({"null_auc": permutation.null_aucs}).dropna()
     counts, edges = np.histogram(table["null_auc"], np.linspace(0, 1, 41))
     axes = canvas.panel(*SQUARE)
     hover = [f"{count} shuffles from {edge:.3f}" for count, edge in zip(counts, edges, strict=False)]
     canvas.rectangles(axes, (edges[:-1], edges[1:]), (0, counts), PALE, hover)
     top = max(counts.max(), 1) * 1.1
     canvas.line(axes, [observed] * 2, [0, top], f"Real labels: {observed:.3f}", INK)
-    axes.set(xlabel=measure, ylabel="Shuffles", xlim=(0, 1), ylim=(0, top), title=f"p = {permutation['p_value']:.2g}")
+    axes.set(xlabel=measure, ylabel="Shuffles", xlim=(0, 1), ylim=(0, top), title=f"p = {permutation.p_value:.2g}")
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     return table

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from exmark.model.validation import Validation
+from exmark.evaluation.validation import Validation
 from exmark.report import score_charts
 from exmark.report.blocks import Figure, Section, Verdict
 from exmark.report.page import write_page
@@ -24,27 +24,28 @@ SHARES = {
 
 def _verdict(validation: Validation) -> Verdict:
     found = validation.figures
-    outcome, tone = OUTCOMES[found["verdict"]]
-    if tone == "good" and found["warnings"]:
+    outcome, tone = OUTCOMES[found.verdict]
+    if tone == "good" and found.warnings:
         outcome, tone = "Confirmed, with cautions", "doubtful"
-    figures = [Figure(f"{found['auc']:.2f}", f"{MEASURES[found['kind']]} in this cohort")]
-    figures += [Figure(f"{found[key]:.0%}", meaning) for key, meaning in SHARES.items() if key in found]
-    sizes = ", ".join(f"{label} (n = {count})" for label, count in found["samples"].items())
-    return Verdict(found["contrast"], sizes, outcome, tone, found["summary"], figures, found["warnings"])
+    figures = [Figure(f"{found.auc:.2f}", f"{MEASURES[found.kind]} in this cohort")]
+    figures += [
+        Figure(f"{share:.0%}", meaning) for key, meaning in SHARES.items() if (share := getattr(found, key)) is not None
+    ]
+    sizes = ", ".join(f"{label} (n = {count})" for label, count in found.samples.items())
+    return Verdict(found.contrast, sizes, outcome, tone, found.summary, figures, found.warnings)
 
 
-def write_validation_report(
-    path: Path, figures: Path, figures_link: str, validation: Validation, labels: list[str]
-) -> None:
+def write_validation_report(path: Path, figures: Path, figures_link: str, validation: Validation) -> None:
+    labels = validation.figures.labels
     found, table, styles = validation.figures, validation.labelled, styles_for(labels)
-    if found["kind"] == "continuous":
+    if found.kind == "continuous":
         charts = [score_charts.predicted(table, labels[0])]
     else:
         charts = [score_charts.roc(table, labels, styles)]
-    if found["kind"] == "binary":
-        charts.append(score_charts.calibration(found["calibration"]))
-    if found["kind"] != "continuous":
+    if found.kind == "binary":
+        charts.append(score_charts.calibration(found.calibration))
+    if found.kind != "continuous":
         charts.append(score_charts.scores(table, labels, styles))
     sections = [Section("Verdict", [_verdict(validation)]), Section("Scores", charts)]
-    subtitle = f"A locked panel of {len(found['panel'])} markers, on {len(table)} samples that it never saw"
+    subtitle = f"A locked panel of {len(found.panel)} markers, on {len(table)} samples that it never saw"
     write_page(path, figures, "External validation", subtitle, sections, figures_link)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from exmark.cohort.tables.sheet import Sheet
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.matching import features_named
 from exmark.selection.options import check_options
 from exmark.selection.settings import DEFAULT_CLASSIFIER, SelectionSettings
 
@@ -11,16 +12,13 @@ if TYPE_CHECKING:
     from exmark.config.schema import Config
 
 
-def problems(config: "Config", sheet: Sheet) -> Iterator[str]:
+def problems(config: "Config", cohort: Cohort) -> Iterator[str]:
     settings, usual = config.selection, SelectionSettings()
     borrows = any(contrast.share_with for contrast in config.contrasts.values())
     if borrows or any(getattr(settings, key) != getattr(usual, key) for key in ("selectors", "classifier", "prior")):
         yield from _method_problems(config, borrows)
-    if settings.prior.markers and config.counts and config.counts.is_file():
-        from exmark.cohort.checks import configured_matrix
-        from exmark.preprocessing.feature_names import features_named
-
-        features_named(settings.prior.markers, configured_matrix(config, sheet).values.columns, "known marker")
+    if config.counts and len(cohort.features):
+        features_named(settings.prior.markers, cohort.features.index, "known marker")
 
 
 def _method_problems(config: "Config", borrows: bool) -> Iterator[str]:

@@ -17,8 +17,9 @@ class SimulatedCounts:
     samples: pd.DataFrame  # indexed by sample: group, batch
     markers: pd.Series  # planted feature -> log2 fold change in the cases
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path | str) -> None:
         """`counts.tsv` (features by samples), `samples.tsv` and `truth.tsv`."""
+        folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         self.counts.T.to_csv(folder / "counts.tsv", sep="\t")
         self.samples.to_csv(folder / "samples.tsv", sep="\t")

@@ -27,7 +27,7 @@ CLASS_SHARES = {
 FLANK = 3
 # Named after the real ones so that QC scores them; their sequences are random like the rest.
 RED_CELL_NAMES, PLATELET_NAMES = (
-    [f"sim-miR{name.removeprefix('mir')}" for name in sorted(names)[:8]] for names in (RED_CELL_MIRNAS, PLATELET_MIRNAS)
+    [f"sim-{name}" for name in sorted(map(str, names))[:8]] for names in (RED_CELL_MIRNAS, PLATELET_MIRNAS)
 )
 
 

@@ -19,8 +19,6 @@ groups:
   trim_reads: libraries
   match_reads: libraries
   load_cohort: cohort
-  assess_samples: cohort
-  design_contrast: cohort
   record_provenance: records
   compare_methods: tables
   differential: tables

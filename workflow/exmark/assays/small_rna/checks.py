@@ -1,11 +1,16 @@
 """The reference folder, the genome, and the classes that the config names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from exmark.assays.small_rna.reference.fasta import read_fasta
 from exmark.assays.small_rna.reference.folder import KNOWN_CLASSES, class_files, class_name, genome_files
+from exmark.assays.small_rna.reference.names import gene_name, record_name
 from exmark.assays.small_rna.settings import MappingSettings, PeakSettings
+from exmark.cohort.feature_names import describe
 from exmark.cohort.tables.sheet import Sheet
 from exmark.errors import UserError, nearest_hint
 
@@ -26,6 +31,17 @@ def problems(config: "Config", sheet: Sheet) -> Iterator[str]:
         except UserError as error:
             yield str(error)
     yield from _class_problems(config.mapping, config.peaks, [*files])
+
+
+def possible_features(reference: Path, named: Sequence[str]) -> pd.DataFrame:
+    """Every name that the reference could give a feature. A peak's holds coordinates that only counting settles."""
+    classes = {name: "" for name in named if {":", "|"} & set(name)} | {
+        name: rna_class
+        for rna_class, path in class_files(reference).items()
+        for header, _ in read_fasta(path)
+        for name in (record_name(header), gene_name(header))
+    }
+    return describe(list(classes), pd.DataFrame({"class": classes.values()}))
 
 
 def _class_problems(mapping: MappingSettings, peaks: PeakSettings, classes: list[str]) -> Iterator[str]:

@@ -78,10 +78,6 @@ def matrix_from_frame(
     return _checked(find_axes(table_of_frame(frame, "The matrix", wanted), wanted), wanted)
 
 
-def could_be_counts(values: Numbers) -> bool:
-    return not values.size or (values.min() >= 0 and not _look_like_logs(values))
-
-
 def _choose(path: Path, worksheets: list[Axes]) -> Axes:
     """The one worksheet with features for the most samples."""
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from exmark.cohort.study import Study
 from exmark.errors import UserError
-from exmark.markers.differential.observations import Observations, ranked_table
+from exmark.markers.differential.observations import fold_change_columns
 from exmark.markers.differential.r_bridge import call, numbers
 from exmark.markers.differential.rank_test import log_values
 from exmark.preprocessing.base import Floats
@@ -20,14 +21,14 @@ R_LARGEST_INTEGER = 2**31 - 1
 class Model:
     """`design` has an intercept, then the blocks, then the outcome's columns, whose R positions are `tested`."""
 
-    observations: Observations
+    study: Study
     settings: PreprocessingSettings
     design: Floats
     tested: Floats
 
     @property
     def counts(self) -> Floats:
-        return self.observations.counts.to_numpy().T
+        return self.study.counts.to_numpy().T
 
     def of_outcome(self, coefficients: object) -> Floats:
         return numbers(coefficients).T[-len(self.tested) :]
@@ -54,7 +55,7 @@ def _edger(model: Model) -> Result:
 
 def _deseq2(model: Model) -> Result:
     counts = model.counts.round()
-    if too_large := list(model.observations.counts.columns[counts.max(axis=1) > R_LARGEST_INTEGER]):
+    if too_large := list(model.study.counts.columns[counts.max(axis=1) > R_LARGEST_INTEGER]):
         raise UserError(f"{too_large[0]} has counts above {R_LARGEST_INTEGER:,}, R's largest integer; use edger.")
     samples = call("base::data.frame", sample=np.arange(len(model.design)))
     data = call("DESeq2::DESeqDataSetFromMatrix", counts, samples, _with_column_names(model.design))
@@ -68,7 +69,7 @@ def _deseq2(model: Model) -> Result:
 
 def _limma(model: Model) -> Result:
     if normalized := model.settings.already_normalized:
-        values = log_values(model.observations, model.settings).T
+        values = log_values(model.study, model.settings).T
     else:
         values = call("limma::voom", call("edgeR::calcNormFactors", call("edgeR::DGEList", model.counts)), model.design)
     fit = call("limma::eBayes", call("limma::lmFit", values, model.design), trend=normalized)
@@ -80,14 +81,13 @@ def _limma(model: Model) -> Result:
 R_TESTS: dict[str, Callable[[Model], Result]] = {"edger": _edger, "deseq2": _deseq2, "limma": _limma}
 
 
-def r_table(method: str, observations: Observations, settings: PreprocessingSettings) -> pd.DataFrame:
-    blocks, outcome = observations.blocks, observations.outcome
+def r_test(method: str, study: Study, settings: PreprocessingSettings) -> dict[str, Any]:
+    blocks, outcome = study.batches, study.outcome.columns.to_numpy()
     design = np.column_stack([np.ones(len(blocks)), blocks[:, None] == np.unique(blocks)[1:], outcome])
     if np.linalg.matrix_rank(design) < design.shape[1]:
         raise UserError("A class shares no batch with the others.")
     if len(design) == design.shape[1]:
         raise UserError("There are no replicates to estimate variation from.")
     tested = np.arange(design.shape[1] - outcome.shape[1], design.shape[1]) + 1.0
-    mean, effects, p_values, fdr = R_TESTS[method](Model(observations, settings, design, tested))
-    columns = {"mean_log2": mean, **observations.fold_change_columns(effects), "p_value": p_values, "fdr": fdr}
-    return ranked_table(observations, columns, method)
+    mean, effects, p_values, fdr = R_TESTS[method](Model(study, settings, design, tested))
+    return {"mean_log2": mean, **fold_change_columns(study, effects), "p_value": p_values, "fdr": fdr}

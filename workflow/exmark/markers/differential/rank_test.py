@@ -4,43 +4,42 @@ The test is van Elteren's, extended to several classes and to a continuous outco
 Mann-Whitney, Kruskal-Wallis or Spearman test; SciPy has no blocked form.
 """
 
+from typing import Any
+
 import numpy as np
-import pandas as pd
 from scipy.stats import chi2, false_discovery_control, rankdata
 
-from exmark.markers.differential.observations import Observations, ranked_table
+from exmark.cohort.study import Study
+from exmark.markers.differential.observations import fold_change_columns
 from exmark.methods import NORMALIZERS
 from exmark.preprocessing.base import Floats, Indices
+from exmark.preprocessing.batch import BatchFit
 from exmark.preprocessing.configured import configured, log_step
 from exmark.preprocessing.settings import AUTO, PreprocessingSettings
 
 FEATURES_AT_ONCE = 1000  # ranking takes several times its input's memory
 
 
-def log_values(observations: Observations, settings: PreprocessingSettings) -> Floats:
+def log_values(study: Study, settings: PreprocessingSettings) -> Floats:
     """Normalised as configured (`auto` as by default), with batches left in: the test's blocks allow for them."""
     method = PreprocessingSettings().normalization if settings.normalization.method == AUTO else settings.normalization
-    normalized = configured(NORMALIZERS, method, observations.feature_classes).fit_transform(observations.counts)
+    normalized = configured(NORMALIZERS, method, study.cohort.feature_classes).fit_transform(study.counts)
     return log_step(settings).fit_transform(normalized.to_numpy())
 
 
-def rank_test_table(observations: Observations, settings: PreprocessingSettings) -> pd.DataFrame:
-    values, outcome = log_values(observations, settings), observations.outcome
-    fit = observations.linear_fit(values)
-    continuous = observations.y.dtype.kind == "f"
-    scored = rankdata(outcome, axis=0) if continuous else outcome
+def rank_test(study: Study, settings: PreprocessingSettings) -> dict[str, Any]:
+    values, outcome = log_values(study, settings), study.outcome.columns.to_numpy()
+    fit = BatchFit.of(values, study.batches, outcome)
+    scored = outcome if study.outcome.classes else rankdata(outcome, axis=0)
     slices = np.split(values, range(FEATURES_AT_ONCE, values.shape[1], FEATURES_AT_ONCE), axis=1)
-    p_values, auc = map(
-        np.hstack, zip(*(_blocked_test(part, scored, observations.blocks) for part in slices), strict=True)
-    )
-    columns = {
+    p_values, auc = map(np.hstack, zip(*(_blocked_test(part, scored, fit.codes) for part in slices), strict=True))
+    return {
         "mean_log2": values.mean(axis=0),
-        **observations.fold_change_columns(np.where(fit.estimable[:, None], fit.effects, np.nan)),
-        "auc": np.nan if continuous or len(auc) > 1 else auc[0],
+        **fold_change_columns(study, np.where(fit.estimable[:, None], fit.effects, np.nan)),
+        "auc": auc[0] if len(study.outcome.classes) == 2 else np.nan,
         "p_value": p_values,
         "fdr": false_discovery_control(p_values),
     }
-    return ranked_table(observations, columns, "rank test")
 
 
 def _blocked_test(values: Floats, outcome: Floats, blocks: Indices) -> tuple[Floats, Floats]:

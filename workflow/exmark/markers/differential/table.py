@@ -2,29 +2,32 @@
 
 import logging
 
+import numpy as np
 import pandas as pd
 
-from exmark.cohort.cohort import Cohort
+from exmark.cohort.study import Study
 from exmark.errors import UserError
-from exmark.evaluation.design import Design
-from exmark.markers.differential.observations import Observations, untested_table
-from exmark.markers.differential.rank_test import rank_test_table
+from exmark.markers.differential.observations import blocked
+from exmark.markers.differential.rank_test import rank_test
 from exmark.preprocessing.settings import PreprocessingSettings
 
 logger = logging.getLogger(__name__)
 
 
-def differential_table(
-    design: Design, cohort: Cohort, settings: PreprocessingSettings, r_method: str | None = None
-) -> pd.DataFrame:
+def differential_table(study: Study, settings: PreprocessingSettings, r_method: str | None = None) -> pd.DataFrame:
     """A contrast that cannot be tested gives a table that says why, so that the other contrasts finish."""
+    settings = settings.for_values(study.cohort.values)
     try:
-        observations = Observations.of(design, cohort, settings)
+        pooled, scope = blocked(study, settings)
         if r_method is None:
-            return rank_test_table(observations, settings)
-        from exmark.markers.differential.r_tests import r_table  # starts R
+            columns = rank_test(pooled, settings)
+        else:
+            from exmark.markers.differential.r_tests import r_test  # starts R
 
-        return r_table(r_method, observations, settings)
+            columns = r_test(r_method, pooled, settings)
     except UserError as error:
         logger.warning("Not tested. %s", error)
-        return untested_table(cohort, str(error))
+        empty = dict.fromkeys(["mean_log2", "log2_fold_change", "p_value", "fdr"], np.nan)
+        return pd.DataFrame({"feature": study.counts.columns, **empty, "test": f"Not tested. {error}"})
+    table = pd.DataFrame({"feature": pooled.counts.columns, **columns, "test": (r_method or "rank test") + scope})
+    return table.sort_values("p_value", kind="stable", ignore_index=True)

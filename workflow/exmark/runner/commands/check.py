@@ -4,9 +4,9 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from exmark.cohort.checks import configured_matrix
 from exmark.cohort.tables.names import listed
 from exmark.cohort.tables.sheet import Sheet, read_sheet
+from exmark.config.cohort import given_cohort
 from exmark.config.loading import parse_config, read_config_file
 from exmark.config.schema import Config
 from exmark.runner.checks import check_everything
@@ -30,11 +30,11 @@ def _show_what_was_read(config: Config, sheet: Sheet) -> None:
     sizes = f" ({listed(f'{count} {group}' for group, count in groups.most_common())})" if groups else ""
     print(f"{sheet.path}: {len(sheet.samples):,} samples{sizes}.")
     if config.counts:
-        matrix = configured_matrix(config, sheet)
-        samples, features = matrix.values.shape
-        gaps = int(matrix.values.isna().to_numpy().sum())
+        cohort = given_cohort(config, sheet)
+        samples, features = cohort.counts.shape
+        gaps = int(cohort.counts.isna().to_numpy().sum())
         print(
             f"{config.counts}: {features:,} features in {samples:,} samples" + (f"; gaps: {gaps:,}." if gaps else ".")
         )
-        corner = matrix.values.iloc[:5, :5].T.rename_axis(index=None, columns=None)
-        print("", corner.to_string(float_format="{:.10g}".format, na_rep="NA"), "", *matrix.notes, sep="\n")
+        corner = cohort.counts.iloc[:5, :5].T.rename_axis(index=None, columns=None)
+        print("", corner.to_string(float_format="{:.10g}".format, na_rep="NA"), "", *cohort.notes, sep="\n")

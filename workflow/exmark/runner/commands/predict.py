@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from exmark.cohort.tables.settings import SheetColumns
-from exmark.cohort.tables.sheet import Sample, read_sheet
+from exmark.cohort.tables.sheet import read_sheet
 from exmark.errors import UserError
 from exmark.model.file import read_model
 from exmark.runner.record import writing_beside
@@ -42,27 +42,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     # These fail at once, before the slow imports.
-    if args.out.exists() and not args.out.is_file():
-        raise UserError(f"--out {args.out} is not a plain file; name the table to write.")
     content = read_model(args.model)
     sheet = read_sheet(args.samples, SheetColumns(**dict(args.column))) if args.samples else None
 
-    from exmark.cohort.tables.matrix import read_matrix
+    from exmark.cohort.sources import read_cohort
     from exmark.model.locked import LockedModel
-    from exmark.runner.prediction import prediction_files, write_prediction
+    from exmark.model.settings import ScoringSettings
+    from exmark.prediction import predict, prediction_files, write_prediction
+    from exmark.qc.samples import assessed
+    from exmark.qc.settings import QcSettings
 
+    if args.out.exists() and not args.out.is_file():
+        raise UserError(f"--out {args.out} is not a plain file; name the table to write.")
     written = {path.resolve() for path in prediction_files(args.out).values()}
     for path in (args.model, args.counts, args.samples):
         if path and path.resolve() in written:
             raise UserError(f"--out {args.out} would overwrite the input {path}; choose another name.")
-    model = LockedModel.of(content)
-    counts = read_matrix(
-        args.counts,
-        sheet.names if sheet else None,
-        values="counts" if model.takes_counts else "normalized",
-        features=model.features,
-        sample_columns=sheet.cells if sheet else (),
-    ).values
-    samples = sheet.samples if sheet else [Sample(name) for name in counts.index]
+    model = LockedModel.of(content, args.model)
+    cohort = read_cohort(args.counts, sheet, model.values, features=tuple(model.features.index))
+    settings = ScoringSettings(batches=args.batches, absent_is_zero=args.absent_is_zero)
+    scores = predict(model, assessed(cohort, QcSettings()), settings)
     with writing_beside(args.out) as out:
-        write_prediction(out, model, counts, samples, batch_rule=args.batches, absent_is_zero=args.absent_is_zero)
+        write_prediction(out, scores)
+    if scores.refusal:
+        raise UserError(scores.refusal)

@@ -1,0 +1,172 @@
+"""The Python interface: the workflow's own functions, on cohorts held as AnnData."""
+
+import html
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
+
+from exmark import prediction
+from exmark.cohort.annotated import from_anndata, to_anndata
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.tables.sheet import read_sheet
+from exmark.config.cohort import given_cohort, prepared
+from exmark.config.loading import parse_config
+from exmark.config.schema import Config
+from exmark.discovery import Result, conclude
+from exmark.errors import UserError
+from exmark.evaluation.figures import Performance, ValidationFigures
+from exmark.evaluation.nested import Experiment
+from exmark.evaluation.work import totals
+from exmark.model.file import checked_model, read_model, write_model
+from exmark.model.locked import LockedModel
+from exmark.qc.samples import assessed, qc_table
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+FilePath = str | PathLike[str]
+# Keys that say where a cohort is, which the Python interface is handed instead.
+IN_MEMORY = {"samples": "samples", "counts": "counts"}
+
+
+def read_cohort(counts: FilePath, samples: FilePath | None = None, **settings: Any) -> "AnnData":
+    """A matrix and its sample sheet as AnnData, samples by features, with the sheet and QC in `obs`.
+
+    Keywords are config keys: `values`, `counts_format`, `columns` and `qc`.
+    """
+    config = parse_config({"counts": Path(counts), "samples": Path(samples or ""), **settings})
+    sheet = read_sheet(config.samples, config.columns) if samples else None
+    cohort = assessed(given_cohort(config, sheet), config.qc)
+    return to_anndata(cohort, qc_table(cohort.samples))
+
+
+def discover(
+    cohort: "AnnData", contrast: Mapping[str, Any], *, name: str = "contrast", progress: bool = True, **settings: Any
+) -> "Discovery":
+    """Find, evaluate and lock a panel for one contrast, as the workflow does. Other keywords are config keys."""
+    contrasts = {**settings.pop("contrasts", {}), name: contrast}
+    kind = {"values": cohort.uns["values"]} if cohort.uns.get("values", "counts") != "counts" else {}
+    config = parse_config({**IN_MEMORY, **kind, **settings, "contrasts": contrasts})
+    with threadpool_limits(1):  # Threaded sums round differently.
+        ready = prepared(config, from_anndata(cohort, config.columns, config.stated_values))
+        experiment = Experiment.of(ready, name, config.contrasts, config)
+        counts = totals(experiment.study, config.evaluation)
+        tasks = [(work, number) for work, total in counts.items() for number in range(total)]
+        bar = tqdm(tasks, "Fitting", leave=False, unit="fit", disable=not progress)
+        result = conclude(experiment, ((work, experiment.run(work, number)) for work, number in bar))
+    return Discovery(config, ready, experiment, result)
+
+
+def load_model(path: FilePath) -> "Model":
+    """A locked model from its file."""
+    return Model(read_model(Path(path)), str(path))
+
+
+class Model:
+    """A locked model. Keywords of its methods are the config's `predict` keys."""
+
+    def __init__(self, content: dict[str, Any], name: str) -> None:
+        self._content, self._locked = content, LockedModel.of(content, name)
+        self.markers, self.threshold = self._locked.markers, self._locked.threshold
+
+    def __repr__(self) -> str:
+        return f"<exmark model {self._locked.name!r}: {self._locked.performance.summary}>"
+
+    def predict(self, cohort: "AnnData", **settings: Any) -> pd.DataFrame:
+        """Each sample's `score` and `call`. Whatever makes them doubtful is logged, and kept in `attrs["notes"]`."""
+        scores = self._scores(cohort, settings)
+        for note in scores.notes:
+            prediction.logger.warning("%s", note)
+        scores.table.attrs["notes"] = scores.notes
+        return scores.table
+
+    def validate(self, cohort: "AnnData", **settings: Any) -> ValidationFigures:
+        """How well the scores fit the labels of the samples that the model never saw."""
+        scores = self._scores(cohort, settings)
+        if scores.validation is None:
+            raise UserError(scores.refusal or "A validation needs labels, and this cohort has none.")
+        return scores.validation.figures
+
+    def save(self, path: FilePath) -> None:
+        write_model(Path(path), self._content)
+
+    def _scores(self, cohort: "AnnData", settings: dict[str, Any]) -> prediction.Scores:
+        others = {key: settings.pop(key) for key in ("columns", "qc", "values") if key in settings}
+        config = parse_config({**IN_MEMORY, **others, "predict": {"model": "model", **settings}})
+        given = from_anndata(cohort, config.columns, config.values or cohort.uns.get("values", self._locked.values))
+        assert config.predict
+        return prediction.predict(self._locked, assessed(given, config.qc), config.predict)
+
+
+@dataclass(frozen=True, repr=False)
+class Discovery:
+    """What `discover` found. Each table of a contrast's folder is an attribute: `biomarkers`, `predictions` ..."""
+
+    config: Config
+    cohort: Cohort
+    experiment: Experiment
+    result: Result
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name != "result" and name in self.result.tables:
+            return self.result.tables[name]
+        raise AttributeError(f"A discovery has no {name!r}.")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.result.tables]
+
+    def __repr__(self) -> str:
+        return "\n".join([self.performance.summary, *self.performance.warnings, self._shown().to_string(index=False)])
+
+    def _repr_html_(self) -> str:
+        warnings = "".join(f"<li>{html.escape(warning)}</li>" for warning in self.performance.warnings)
+        summary = html.escape(self.performance.summary)
+        return f"<p><b>{summary}</b></p><ul>{warnings}</ul>{self._shown().to_html(index=False)}"
+
+    @property
+    def performance(self) -> Performance:
+        return self.result.performance
+
+    @property
+    def qc(self) -> pd.DataFrame:
+        return qc_table(self.cohort.samples)
+
+    @cached_property
+    def model(self) -> Model:
+        return Model(checked_model(self.result.model, "The result"), self.experiment.name)
+
+    @cached_property
+    def differential(self) -> pd.DataFrame:
+        from exmark.markers.differential.table import differential_table
+
+        return differential_table(self.experiment.study, self.config)
+
+    def report(self, path: FilePath = "report.html") -> None:
+        """Write the workflow's report on this contrast, as one file."""
+        from exmark.preprocessing.comparison import compare_methods
+        from exmark.report.cohort_report import write_report
+        from exmark.report.results import Results
+
+        name, config = self.experiment.name, self.config
+        with threadpool_limits(1):
+            comparison = compare_methods(self.cohort, config, config.seed, config.compare_methods)
+        software = {"python": platform.python_version()} | {
+            one: version(one) for one in ("exmark", "numpy", "scikit-learn")
+        }
+        tables = {f"{name}/{key}.tsv": table for key, table in self.result.tables.items()}
+        tables |= {f"normalization/{key}.tsv": table for key, table in comparison.items()}
+        tables["provenance/versions.tsv"] = pd.DataFrame(software.items(), columns=["software", "version"])
+        shown = config.model_copy(update={"contrasts": {name: self.experiment.contrast}})
+        write_report(Results(shown, self.cohort, {name: self.performance}, tables), Path(path))
+
+    def _shown(self) -> pd.DataFrame:
+        return self.biomarkers[["feature", "direction", "log2_fold_change", "auc", "fold_frequency", "flags"]].round(2)

@@ -1,0 +1,74 @@
+"""The sheet's columns as numbers or categories. A missing number is NaN, and a missing category is ""."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from exmark.cohort.cohort import SHEET_PREFIX
+from exmark.cohort.tables.names import heading_key, spelling_key
+from exmark.cohort.tables.numbers import MISSING, decimal_mark, looks_numeric, parse_number
+from exmark.errors import UserError, nearest_hint
+
+# Whole numbers with no more values than this, each in several samples, are codes such as site 1, 2 and 3.
+MOST_CODES = 10
+SAMPLES_PER_CODE = 5
+
+
+def cells(samples: pd.DataFrame, column: str) -> "pd.Series[str]":
+    """The text under a heading, which may be given in any letter case."""
+    headings = [name.removeprefix(SHEET_PREFIX) for name in samples.columns if name.startswith(SHEET_PREFIX)]
+    alike = [column] if column in headings else [one for one in headings if heading_key(one) == heading_key(column)]
+    if len(alike) != 1:
+        raise UserError(f"The sample sheet has no column {column!r}.{nearest_hint(column, headings)}")
+    text = samples[SHEET_PREFIX + alike[0]]
+    return text.mask(text.str.lower().isin(MISSING), "")
+
+
+def numbers(samples: pd.DataFrame, column: str) -> NDArray[np.float64]:
+    text = {f"Column {column!r} of sample {name!r}": cell for name, cell in cells(samples, column).items()}
+    # Without any comma in the column, a point is a decimal point, as it is in a comma-separated file.
+    has_comma = any("," in cell for cell in text.values())
+    decimal = decimal_mark(((place, [cell]) for place, cell in text.items()), "\t") if has_comma else "."
+    parsed = [parse_number(cell, decimal) for cell in text.values()]
+    for (place, cell), number in zip(text.items(), parsed, strict=True):
+        if number is None and cell:
+            raise UserError(f"{place} is {cell!r} where a number is needed; write a plain number, or leave it empty.")
+    return np.array(parsed, dtype=float)
+
+
+def covariate(samples: pd.DataFrame, column: str) -> NDArray[Any]:
+    """Numbers if most of the column's values are, and otherwise categories."""
+    text = cells(samples, column)
+    distinct = set(text) - {""}
+    numeric = {cell for cell in distinct if looks_numeric(cell)}
+    few = len(distinct) <= min(MOST_CODES, len(text) // SAMPLES_PER_CODE)
+    if len(numeric) > len(distinct) / 2 and not (few and all(map(str.isdecimal, numeric))):
+        return numbers(samples, column)
+    return np.array([spelling_key(cell) for cell in text], dtype=str)
+
+
+def is_numeric(values: NDArray[Any]) -> bool:
+    return values.dtype.kind == "f"
+
+
+def is_known(values: NDArray[Any]) -> NDArray[np.bool_]:
+    return values != "" if values.dtype.kind == "U" else values == values
+
+
+def indicators(values: NDArray[Any]) -> NDArray[np.float64]:
+    """A column for each category. A missing value is no category: it gets each one's share of the rest."""
+    known = is_known(values)
+    columns = (values[:, None] == np.unique(values[known])).astype(float)
+    if known.any():
+        columns[~known] = columns[known].mean(axis=0)
+    return columns
+
+
+def design_matrix(samples: pd.DataFrame, columns: list[str]) -> NDArray[np.float64]:
+    """Samples by columns: numbers, with the mean for a missing one; an indicator for each category but the first."""
+    parts = [np.empty((len(samples), 0))]
+    for values in (covariate(samples, column) for column in columns):
+        parts.append(np.nan_to_num(values, nan=np.nanmean(values)) if is_numeric(values) else indicators(values)[:, 1:])
+    return np.column_stack(parts)

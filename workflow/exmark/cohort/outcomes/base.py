@@ -1,0 +1,122 @@
+"""What every kind of outcome answers for, so that no other code asks which kind it has."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from exmark.cohort.contrast import Contrast
+from exmark.cohort.outcomes.metrics import Metrics, Threshold
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+class Comparable(NamedTuple):
+    """Pairs of rows of which `upper` should score higher. Each `stratum` of pairs weighs the same."""
+
+    upper: Indices
+    lower: Indices
+    stratum: Indices
+
+
+class Effect(NamedTuple):
+    direction: str
+    log2_fold_change: float
+    scores: Floats  # the marker as a score in its own direction
+    outcome: "Outcome"  # what those scores are to be judged against
+    rows: Indices
+
+
+@dataclass(frozen=True)
+class Outcome(ABC):
+    """`y` has a row for each sample. `labels` are the classes, control first, or the one column that is predicted."""
+
+    labels: list[str]
+    y: NDArray[Any]
+
+    measure: ClassVar[str] = "concordance index"
+    unit: ClassVar[str] = "value of the outcome"
+    as_subject: ClassVar[str] = "The outcome is"
+    # How many classes' worth of subjects each label needs.
+    weight: ClassVar[int] = 2
+    fewest_values: ClassVar[int] = 3
+
+    @classmethod
+    @abstractmethod
+    def read(cls, contrast: Contrast, samples: pd.DataFrame) -> tuple[Indices, Self]:
+        """The rows of the sample table that take part, and their outcome."""
+
+    @abstractmethod
+    def metrics(self, scores: Floats, calls: Indices | None, repeats: Indices) -> Metrics:
+        """Figures besides the AUC. Each sample is scored once in each of the `repeats`."""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Any) -> Self:
+        return replace(self, y=self.y[rows])
+
+    @property
+    def classes(self) -> list[str]:
+        """The names that a sample can be called by; none if the outcome is a quantity."""
+        return []
+
+    @property
+    def codes(self) -> Indices:
+        """Each sample's place in `labels`."""
+        return np.zeros(len(self), np.intp)
+
+    @property
+    def target(self) -> NDArray[Any]:
+        """What selection fits: whole numbers for classes, and otherwise floats."""
+        return self.y
+
+    @property
+    def strata(self) -> NDArray[Any]:
+        """What folds are balanced on."""
+        return self.target
+
+    @property
+    def observed(self) -> NDArray[Any]:
+        """The outcome as a table shows it."""
+        return self.y
+
+    @property
+    def columns(self) -> pd.DataFrame:
+        """The outcome in a linear model."""
+        return pd.DataFrame({self.labels[0]: self.target})
+
+    @property
+    def goal(self) -> str:
+        return f"predicts {self.labels[0]}"
+
+    def comparable(self) -> Comparable:
+        upper, lower = np.nonzero(self.y[:, None] > self.y)
+        return Comparable(upper, lower, np.zeros(len(upper), np.intp))
+
+    def order(self, scores: Floats, upper: Indices, lower: Indices) -> Floats:
+        """For each pair, from 1 if the scores put it in the right order to -1 if in the wrong one."""
+        return np.sign(scores[upper] - scores[lower])
+
+    def threshold(self, scores: Floats, specificity: float | None = None) -> Threshold | None:
+        """The cut-off to lock, for an outcome that has one."""
+        return None
+
+    def at_threshold(self, scores: Floats, value: float, rule: str) -> Threshold | None:
+        return None
+
+    def calls(self, scores: Floats, threshold: float | None) -> Indices | None:
+        """Places in `classes`."""
+        return None
+
+    def score_table(self, scores: Floats, calls: Indices | None) -> pd.DataFrame:
+        return pd.DataFrame({"score": scores, "call": "" if calls is None else np.array(self.classes)[calls]})
+
+    def effect(self, values: Floats) -> Effect:
+        """One marker's change for a standard deviation of the outcome."""
+        change = float(np.polyfit(self.target / self.target.std(), values, 1)[0])
+        return Effect("up" if change > 0 else "down", change, np.sign(change) * values, self, np.arange(len(self)))

@@ -1,0 +1,153 @@
+"""The samples of one contrast, with their outcome."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from exmark.cohort.cohort import Cohort, natural_order
+from exmark.cohort.contrast import Contrast
+from exmark.cohort.outcomes.base import Indices, Outcome
+from exmark.cohort.outcomes.classes import Classes
+from exmark.cohort.outcomes.number import Number
+from exmark.cohort.outcomes.two_classes import TwoClasses
+from exmark.words import counted
+
+OUTCOMES: dict[str, type[Outcome]] = {"binary": TwoClasses, "multiclass": Classes, "continuous": Number}
+# Selection resamples a training set and tunes within each resample, which takes this many subjects of each class.
+FEWEST_TO_TRAIN = 4
+
+
+def outcome_of(contrast: Contrast, samples: pd.DataFrame) -> tuple[Indices, Outcome]:
+    """The rows of a sample table that take part in a contrast, and their outcome."""
+    wanted = np.flatnonzero(samples["group"].isin(contrast.groups) | (not contrast.groups))
+    rows, outcome = OUTCOMES[contrast.kind].read(contrast, samples.iloc[wanted])
+    return wanted[rows], outcome
+
+
+def people(samples: pd.DataFrame) -> NDArray[np.str_]:
+    """Each sample's subject, with those joined that QC found to share a library or an RNA.
+
+    Near-identical samples must share a fold, or one would be recognised by the other and the AUC inflated.
+    """
+    subjects = samples["subject"].mask(samples["subject"] == "", samples.index.to_series()).to_numpy(str)
+    sets = samples["replicate_set"].to_numpy(str) if "replicate_set" in samples else np.array([], str)
+    for name in sorted(set(sets) - {""}):
+        alike = np.unique(subjects[sets == name])
+        subjects[np.isin(subjects, alike)] = alike[0]
+    return subjects
+
+
+@dataclass(frozen=True)
+class Study:
+    """A cohort narrowed to the samples that a contrast uses. `excluded` lists those that QC left out of it."""
+
+    cohort: Cohort
+    outcome: Outcome
+    subjects: NDArray[np.str_]
+    excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["group", "label"]))
+
+    @classmethod
+    def of(cls, cohort: Cohort, contrast: Contrast) -> Self:
+        rows, outcome = outcome_of(contrast, cohort.samples)
+        samples = cohort.samples.iloc[rows].assign(label=np.array(outcome.labels)[outcome.codes])
+        lost = samples["verdict"].to_numpy() == "exclude" if "verdict" in samples else np.zeros(len(rows), bool)
+        subjects = people(cohort.samples)[rows]
+        return cls(cohort.take(rows[~lost]), outcome.take(~lost), subjects[~lost], samples[lost])
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def counts(self) -> pd.DataFrame:
+        return self.cohort.counts
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        return self.cohort.samples
+
+    @cached_property
+    def batches(self) -> NDArray[np.str_]:
+        return self.samples["batch"].to_numpy(str)
+
+    @property
+    def identities(self) -> set[str]:
+        """Every name by which another study could know these samples or their subjects."""
+        return {*self.subjects.tolist(), *self.samples.index}
+
+    def take(self, rows: Any) -> Self:
+        return replace(
+            self, cohort=self.cohort.take(rows), outcome=self.outcome.take(rows), subjects=self.subjects[rows]
+        )
+
+    def rows_apart_from(self, identities: Collection[str]) -> Indices:
+        """The rows of the subjects that go by none of these names."""
+        named = np.isin(self.subjects, list(identities)) | self.samples.index.isin(identities)
+        return np.flatnonzero(~np.isin(self.subjects, self.subjects[named]))
+
+    @cached_property
+    def independent_rows(self) -> Indices:
+        """One sample for each subject and outcome, because replicates would overstate any test."""
+        return np.flatnonzero(~pd.DataFrame({"subject": self.subjects, "y": self.outcome.target}).duplicated())
+
+    def sizes(self) -> dict[str, int]:
+        return {label: int((self.outcome.codes == code).sum()) for code, label in enumerate(self.outcome.labels)}
+
+    def batch_table(self) -> dict[str, dict[str, int]]:
+        return {
+            batch: {label: int((codes == code).sum()) for code, label in enumerate(self.outcome.labels)}
+            for batch in sorted(set(self.batches.tolist()), key=natural_order)
+            for codes in [self.outcome.codes[self.batches == batch]]
+        }
+
+    def mixed(self, levels: NDArray[np.str_]) -> list[str]:
+        """Those of the levels, such as batches, that hold more than one class or value of the outcome."""
+        kinds = pd.Series(self.outcome.target).groupby(levels).nunique()
+        return sorted(kinds.index[kinds > 1])
+
+    @property
+    def batch_is_class(self) -> bool:
+        return len(set(self.outcome.target)) > 1 and not self.mixed(self.batches)
+
+    def subject_counts(self) -> list[int]:
+        return [len(set(self.subjects[self.outcome.codes == code])) for code in range(len(self.outcome.labels))]
+
+    @property
+    def can_train(self) -> bool:
+        enough = min(self.subject_counts()) >= FEWEST_TO_TRAIN * self.outcome.weight
+        return enough and len(set(self.outcome.target)) >= self.outcome.fewest_values
+
+    def shortfall(self, folds: int) -> str | None:
+        """Why there are too few samples to evaluate anything, if there are."""
+        outcome = self.outcome
+        needed = outcome.weight * _fewest_subjects(folds)
+        for label, have in zip(outcome.labels, self.subject_counts(), strict=True):
+            if have < needed:
+                lost = (self.excluded["label"] == label).sum()
+                easiest = min(range(2, folds + 1), key=_fewest_subjects)
+                helps = have >= outcome.weight * _fewest_subjects(easiest)
+                return (
+                    f"{label!r} has {counted(have, 'independent sample')}"
+                    f"{f' after QC excluded {lost}' if lost else ''}, and {folds} folds need at least {needed}"
+                    f"{' in each class' if outcome.classes else ''}. "
+                    + (f"Set `evaluation: {{folds: {easiest}}}`, or add samples." if helps else "Add samples.")
+                )
+        if len(set(outcome.target)) < outcome.fewest_values:
+            return (
+                f"{outcome.labels[0]!r} takes fewer than three values; compare them as groups, with `case` and "
+                "`control`."
+            )
+        return None
+
+    def can_be_fitted(self, folds: int) -> bool:
+        return not self.batch_is_class and self.shortfall(folds) is None
+
+
+def _fewest_subjects(folds: int) -> int:
+    return next(number for number in count(folds) if number - math.ceil(number / folds) >= FEWEST_TO_TRAIN)

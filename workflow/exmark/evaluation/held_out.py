@@ -1,0 +1,116 @@
+"""What the scores of held-out samples say."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from exmark.cohort.outcomes.base import Floats, Indices, Outcome
+from exmark.cohort.outcomes.metrics import Metrics, Threshold
+from exmark.cohort.study import Study
+from exmark.evaluation.baselines import refitted_scores, variable_columns
+from exmark.evaluation.concordance import Pairs, Scored
+from exmark.evaluation.confounding import Variable, examine
+from exmark.evaluation.figures import BatchAuc, CovariateGain, Finding, LeftOutBatches
+from exmark.evaluation.nested import Fold, pairs_of
+
+PREDICTION_COLUMNS = ("sample", "repeat", "fold", "score", "label", "call", "batch", "subject")
+Name = TypeVar("Name")
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Every outer fold of every repeat or, for a locked model's new cohort, a single fold of all its samples."""
+
+    study: Study
+    folds: Sequence[Fold]
+    cross_validated: bool = True
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return self.pairs_of(fold.scores for fold in self.folds)
+
+    def pairs_of(self, scores: Iterable[Floats]) -> Pairs:
+        """The same pairs as another model scored them."""
+        tests = [fold.scored(part) for fold, part in zip(self.folds, scores, strict=True)]
+        return Pairs.within(tests, self.study.outcome, self.study.subjects, cross_validated=self.cross_validated)
+
+    def aucs(self, scores_in: Callable[[Fold], Mapping[Name, Floats]]) -> dict[Name, float]:
+        names = [name for name in scores_in(self.folds[0]) if all(name in scores_in(fold) for fold in self.folds)]
+        return {name: self.pairs_of(scores_in(fold)[name] for fold in self.folds).auc for name in names}
+
+    def predictions(self) -> pd.DataFrame:
+        rows = self._rows
+        table = self._outcome.score_table(self._scores, self._calls).assign(
+            sample=self.study.samples.index[rows],
+            repeat=self._each(lambda fold: fold.repeat + 1),
+            fold=self._each(lambda fold: fold.number + 1),
+            label=self._outcome.observed,
+            batch=self.study.batches[rows],
+            subject=self.study.subjects[rows],
+        )
+        return table[list(dict.fromkeys([*PREDICTION_COLUMNS, *table.columns]))]
+
+    def metrics(self) -> Metrics:
+        return self._outcome.metrics(self._scores, self._calls, self._each(lambda fold: fold.repeat))
+
+    def threshold(self, specificity: float | None) -> Threshold | None:
+        return self._outcome.threshold(self._scores, specificity)
+
+    def findings(self, variables: Sequence[Variable], flags: Mapping[str, list[str]]) -> list[Finding]:
+        return [examine(one, self.study, self.pairs, self.from_variables([one]), flags) for one in variables]
+
+    def from_variables(self, variables: Sequence[Variable], *, with_panel: bool = False) -> Pairs:
+        """The pairs as scored by a model of these variables, refitted in each fold."""
+        scores, y = [], self.study.outcome.target
+        for fold in self.folds:
+            values = variable_columns(variables, y, fold.train, fold.test)
+            values = np.hstack([values, fold.panel_values]) if with_panel and fold.panel_values is not None else values
+            scores.append(refitted_scores(values, y[fold.train]))
+        return self.pairs_of(scores)
+
+    def covariate_gain(self, covariates: Sequence[Variable]) -> CovariateGain:
+        alone, combined = self.from_variables(covariates), self.from_variables(covariates, with_panel=True)
+        gain = combined.gain_over(alone)
+        return CovariateGain([one.name for one in covariates], alone.auc, combined.auc, gain.auc, gain.interval)
+
+    @cached_property
+    def _rows(self) -> Indices:
+        return np.concatenate([fold.test for fold in self.folds])
+
+    @cached_property
+    def _outcome(self) -> Outcome:
+        return self.study.outcome.take(self._rows)
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return np.concatenate([fold.scores for fold in self.folds])
+
+    @cached_property
+    def _calls(self) -> Indices | None:
+        """Each fold's calls use a threshold that its training samples alone decide."""
+        calls = [self.study.outcome.take(fold.train).calls(fold.scores, None) for fold in self.folds]
+        return np.concatenate(made) if (made := [part for part in calls if part is not None]) else None
+
+    def _each(self, number: Callable[[Fold], int]) -> Indices:
+        return np.repeat([number(fold) for fold in self.folds], [len(fold.test) for fold in self.folds])
+
+
+def left_out_batches(study: Study, folds: Sequence[Fold]) -> LeftOutBatches | None:
+    """The AUC within left-out batches, each weighing by its size, and each batch's own."""
+    tests = {
+        str(batch): Scored(fold.test[inside], fold.scores[inside])
+        for fold in folds
+        for batch in np.unique(study.batches[fold.test])
+        for inside in [study.batches[fold.test] == batch]
+    }
+    names, sizes = np.unique(study.batches, return_counts=True)
+    table = [
+        BatchAuc(name, size, pairs_of(study, [tests[name]]).auc if name in tests else None)
+        for name, size in zip(names.tolist(), sizes.tolist(), strict=True)
+    ]
+    estimate = Pairs.within(tests.values(), study.outcome, study.subjects, by_size=True).estimate()
+    return LeftOutBatches(**vars(estimate), batches=table) if estimate else None

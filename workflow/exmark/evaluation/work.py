@@ -1,0 +1,40 @@
+"""The fits that evaluating a contrast takes, and how jobs share them. A fit's kind and number decide its result."""
+
+from exmark.cohort.study import Study
+from exmark.evaluation.settings import EvaluationSettings
+
+# With more batches than this, several are left out at a time.
+MOST_BATCH_FITS = 20
+# A job fits about this many samples in all, so that its start-up is a small part of its time.
+SAMPLES_PER_JOB = 1200
+# Permutations come in hundreds, so their jobs can be longer and still keep every core busy.
+LONGER_FOR_PERMUTATIONS = 8
+
+
+def totals(study: Study, settings: EvaluationSettings) -> dict[str, int]:
+    """How many fits of each kind. For a study from before QC these are upper limits."""
+    leaves_batches = settings.leave_one_batch_out and len(set(study.batches)) > 1
+    counts = {
+        "folds": settings.folds * settings.repeats,
+        "batches": min(len(study.mixed(study.batches)), MOST_BATCH_FITS) if leaves_batches else 0,
+        "permutations": settings.permutations,
+    }
+    return counts if study.can_be_fitted(settings.folds) else dict.fromkeys(counts, 0)
+
+
+def plan_chunks(study: Study, settings: EvaluationSettings) -> dict[str, list[str]]:
+    per_job = settings.fits_per_job or max(1, SAMPLES_PER_JOB // max(len(study), 1))
+    permutations = (settings.fits_per_job or LONGER_FOR_PERMUTATIONS * per_job) // (settings.folds * settings.repeats)
+    sizes = {"permutations": max(1, permutations)}
+    return {work: chunk_names(total, sizes.get(work, per_job)) for work, total in totals(study, settings).items()}
+
+
+def chunk_names(total: int, per_job: int) -> list[str]:
+    """Such as `1-8` and `9-15`. A greater total keeps the full chunks, so their results are reused."""
+    return [f"{first + 1}-{min(first + per_job, total)}" for first in range(0, total, per_job)]
+
+
+def numbers_in(chunk: str) -> range:
+    """The chunk's fits, numbered from 0."""
+    first, last = map(int, chunk.split("-"))
+    return range(first - 1, last)

@@ -1,0 +1,68 @@
+"""Scoring a cohort with a locked model and, where it has labels, validating the model on it."""
+
+import logging
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from exmark.cohort.cohort import SHEET_PREFIX, Cohort
+from exmark.cohort.study import outcome_of
+from exmark.cohort.tables.writing import write_frame, write_json
+from exmark.errors import UserError, failure_of
+from exmark.evaluation.validation import Validation, validate
+from exmark.model.locked import LockedModel
+from exmark.model.scoring import score_samples
+from exmark.model.settings import ScoringSettings
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Scores:
+    table: pd.DataFrame
+    notes: list[str]
+    validation: Validation | None
+    refusal: str = ""  # why labels that were given allow no validation
+
+
+def predict(model: LockedModel, cohort: Cohort, settings: ScoringSettings) -> Scores:
+    prediction = score_samples(model, cohort, settings)
+    try:
+        validation = validate(model, prediction, cohort)
+    except UserError as error:
+        if _has_labels(model, cohort):
+            return Scores(prediction.table, prediction.notes, None, str(error))
+        if len(cohort.samples.filter(like=SHEET_PREFIX).columns) > 1:
+            logger.warning("%s", error)
+        return Scores(prediction.table, prediction.notes, None)
+    return Scores(prediction.table, validation.figures.warnings, validation)
+
+
+def _has_labels(model: LockedModel, cohort: Cohort) -> bool:
+    if model.outcome.classes:
+        return bool(cohort.samples["group"].any())
+    return not failure_of(outcome_of, model.contrast, cohort.samples)
+
+
+def prediction_files(out: Path) -> dict[str, Path]:
+    beside = {"notes": "notes.txt", "json": "validation.json", "page": "validation.html", "figures": "figures"}
+    return {"scores": out} | {key: out.with_name(f"{out.stem}.{ending}") for key, ending in beside.items()}
+
+
+def write_prediction(out: Path, scores: Scores) -> None:
+    """Scores go to `out`; notes, and any validation, go beside it."""
+    files, validation = prediction_files(out), scores.validation
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_frame(out, scores.table)
+    files["notes"].write_text("".join(f"{note}\n" for note in scores.notes), encoding="utf-8")
+    if validation:
+        # Plotting takes longer to import than scoring takes to run.
+        from exmark.report.validation_report import write_validation_report
+
+        write_json(files["json"], asdict(validation.figures))
+        write_validation_report(files["page"], files["figures"], files["figures"].name, validation)
+    for note in scores.notes:
+        logger.warning("%s", note)
+    if validation:
+        logger.info("%s", validation.figures.summary)
