@@ -92,6 +92,7 @@ class Markers:
             reference_sd=pd.Series({name: self._spread_against_others(name, references) for name in references}),
         )
         table = table.join(biomarkers.set_index("feature")[["supported", "direction", "stand_ins"]])
+        table = table.fillna(dict.fromkeys(["supported", "direction", "stand_ins"], ""))
         return table.reset_index()[list(QPCR_COLUMNS)]
 
     def _cpm(self, features: Sequence[str]) -> pd.DataFrame:
