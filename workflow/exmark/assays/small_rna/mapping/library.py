@@ -22,7 +22,11 @@ def match_library(index: Index, inserts: Inserts, settings: MappingSettings) -> 
     reads, starts, lengths = PackedText.of(inserts.bases), inserts.offsets[:-1], inserts.lengths
     sizes = catalogue.class_blocks() * BLOCK
     most_hits = settings.max_places * np.where(sizes > SMALL_CLASS_BASES, 1, SMALL_CLASS_ALLOWANCE)
-    found = match_reads(index.transcripts, reads, starts, lengths, settings.mismatches, sizes.cumsum(), most_hits)
+    limits, chances = mismatch_limits(sizes, settings.mismatches, settings.max_chance)
+    ends, inexact_ends = sizes.cumsum(), ((limits > 0) * sizes.cumsum()).max(axis=1)
+    found = match_reads(
+        index.transcripts, reads, starts, lengths, settings.mismatches, ends, most_hits, inexact_ends=inexact_ends
+    )
     record = index.transcripts.record_of_block[found.position // BLOCK]
     places = Places(found.read, record, (found.position - catalogue.starts[record]).astype(np.int32))
     fewest, loci, tails = found.fewest, found.exact, np.zeros(len(inserts), np.int8)
@@ -41,7 +45,6 @@ def match_library(index: Index, inserts: Inserts, settings: MappingSettings) -> 
         others = places.where(np.flatnonzero(place_class != mirna))
         places = Places.joined(others, Places(matures.read, matures.record, np.zeros_like(matures.read)))
 
-    limits, chances = mismatch_limits(sizes, settings.mismatches, settings.max_chance)
     patterns, closest = _class_patterns(fewest, limits, lengths)
     places = places.where(np.flatnonzero(patterns[places.owner] >> catalogue.record_class[places.record] & 1))
     places = _with_hosted_rnas(index, places, lengths, patterns, closest)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit, uint64
 
+from exmark.assays.small_rna.reads.simd import prefetch
 from exmark.assays.small_rna.reference.index import BLOCK, Array, PackedText, SeedTable
 from exmark.kernels import kernel
 
@@ -42,18 +43,23 @@ def match_reads(
     most_hits: Array,
     *,
     best_only: bool = True,
+    inexact_ends: Array | None = None,
 ) -> Matches:
-    """`best_only` keeps a class's hits with the fewest mismatches. A class with over `most_hits` lists none."""
+    """`best_only` keeps a class's hits with the fewest mismatches. A class with over `most_hits` lists none.
+
+    `inexact_ends` gives, by read length, a position past which hits with a mismatch need not be found.
+    """
     fewest = np.full((len(starts), len(class_ends)), NO_HIT, dtype=np.int8)
     exact = np.zeros(len(starts), dtype=np.int32)
     variants, bounds = _seed_variants(table.seed_length, mismatches)
-    seeds = np.empty((_BATCH * 2 * np.diff(bounds).max(), 4), dtype=np.int64)
+    seeds = np.empty((_BATCH * 2 * np.diff(bounds).max(), 6), dtype=np.int64)
     windows = np.empty((_BATCH, 3), dtype=np.int64)
     held = np.empty((len(class_ends), most_hits.max()), dtype=np.int64)
     tallies = np.empty(len(class_ends), dtype=np.int64)
     # numba compiles again for arrays that differ only in being writable.
     reference: list[Any] = [*map(_read_only, table[:4]), table.seed_length, _own(class_ends), _own(most_hits)]
     query: list[Any] = [best_only, *map(_read_only, reads), _own(starts), _own(lengths), mismatches, variants, bounds]
+    query.append(_own(class_ends[-1:] if inexact_ends is None else inexact_ends))
     hits = np.empty((2**18 + most_hits.sum(), 2), dtype=np.int64)
     room: list[Any] = [seeds, windows, held, tallies, hits, fewest, exact]
     found: list[tuple[Array, Array, Array]] = []
@@ -148,6 +154,7 @@ def _search(
     limit: int,
     variants: Array,
     bounds: Array,
+    inexact_ends: Array,
     seeds: Array,
     windows: Array,
     held: Array,
@@ -168,6 +175,10 @@ def _search(
     for batch in range(first_read, len(starts), _BATCH):
         batch_end = min(batch + _BATCH, len(starts))
         seed_count = 0
+        # Each table is asked for a whole batch before it is read, so that the memory fetches many lines at once.
+        for read in range(batch, batch_end):
+            for offset in (0, max(lengths[read] - seed_length, 0)):
+                prefetch(buckets, np.int64(_word_at(read_words, starts[read] + offset) >> to_seed))
         for read in range(batch, batch_end):
             start, left, right = starts[read], 0, lengths[read] - seed_length
             while right - left > seed_length:
@@ -179,19 +190,26 @@ def _search(
                     left += 1
                 else:
                     break
+            inexact_end = inexact_ends[min(lengths[read], len(inexact_ends) - 1)]
             for side in range(2 if lengths[read] >= SHORTEST_READ else 0):
                 seed = np.int64(_word_at(read_words, start + (right if side else left)) >> to_seed)
                 kind = 2 * max(seed_length - (right - left), 0) + side
                 for variant in range(bounds[kind], bounds[kind + 1]):
                     seeds[seed_count, 0] = seed ^ variants[variant]
-                    seeds[seed_count, 3] = side
+                    seeds[seed_count, 3], seeds[seed_count, 4] = side, right if side else left
+                    seeds[seed_count, 5] = inexact_end if variants[variant] else text_end
+                    prefetch(buckets, seed ^ variants[variant])
                     seed_count += 1
             windows[read - batch, 0], windows[read - batch, 1], windows[read - batch, 2] = left, right, seed_count
-        # Loads that do not wait for one another let the memory fetch many lines at once.
         for row in range(seed_count):
             seeds[row, 1], seeds[row, 2] = buckets[seeds[row, 0]], buckets[seeds[row, 0] + 1]
-        for row in range(seed_count if len(positions) else 0):
-            seeds[row, 0] = positions[min(seeds[row, 1], len(positions) - 1)]
+            prefetch(positions, seeds[row, 1])
+        for row in range(seed_count):
+            for entry in range(seeds[row, 1], seeds[row, 2]):
+                if positions[uint64(entry)] >= seeds[row, 5]:
+                    seeds[row, 2] = entry
+                    break
+                prefetch(words, (positions[uint64(entry)] - seeds[row, 4]) >> 5)
 
         first_row = 0
         for read in range(batch, batch_end):
@@ -203,8 +221,7 @@ def _search(
             for rna_class in range(len(tallies)):
                 tallies[rna_class] = 0
             for row in range(first_row, end_row):
-                side = seeds[row, 3]
-                offset, rna_class = (right if side else left), 0
+                side, offset, rna_class = seeds[row, 3], seeds[row, 4], 0
                 for entry in range(seeds[row, 1], seeds[row, 2]):
                     position = positions[uint64(entry)] - offset
                     if position < 0 or _differing(_word_at(words, position) ^ head, head_length) > limit:
