@@ -7,7 +7,7 @@ import numpy as np
 from exmark.assays.small_rna.counting.definition import MOST_MEMBERS_NAMED
 from exmark.assays.small_rna.counting.labels import gene_of
 from exmark.assays.small_rna.mapping.placed import Sequences
-from exmark.assays.small_rna.mapping.runs import distinct_pairs, totals
+from exmark.assays.small_rna.mapping.runs import totals
 from exmark.assays.small_rna.reference.index import Array, Catalogue
 
 FEWEST_READS = 3
@@ -15,12 +15,11 @@ LEAST_SHARE = 0.1
 
 
 def aliases_of(catalogue: Catalogue, sequences: Sequences, owner: Array, feature: Array) -> dict[int, str]:
-    """Sequence `owner[i]` fits `feature[i]`. An alias has a fair share of the feature's reads, or it of the alias's."""
-    has_rival = sequences.rival >= 0
-    of_rival = totals(sequences.rival[has_rival], sequences.counts[has_rival], 0)
-    owner, feature = distinct_pairs(owner, feature)
+    """Sequence `owner[i]` is of `feature[i]`. An alias fits a fair share of its reads, or loses it a fair share."""
     of_feature = totals(feature, sequences.counts[owner], 0)
-    owner, feature = owner[has_rival[owner]], feature[has_rival[owner]]
+    with_rival = np.flatnonzero(sequences.rival[owner] >= 0)
+    owner, feature = owner[with_rival], feature[with_rival]
+    of_rival = totals(sequences.rival[owner], sequences.counts[owner], 0)
     pairs, pair = np.unique(feature << 32 | sequences.rival[owner], return_inverse=True)
     feature, rival, reads = pairs >> 32, pairs & 0xFFFFFFFF, totals(pair, sequences.counts[owner], 0)
     kept = reads >= np.maximum(FEWEST_READS, LEAST_SHARE * np.minimum(of_feature[feature], of_rival[rival]))

@@ -55,6 +55,7 @@ class FeatureCounter:
         catalogue = cohort.catalogue
         self.of_record = np.full(len(catalogue.starts), -1)
         self.other_of_class = np.full(len(catalogue.classes) + 1, -1)  # The last is for unmapped reads.
+        self.has_peak = np.zeros(len(catalogue.starts), bool)
         self.of_isomir = {}
         peaks = []
         for number, feature in enumerate(features):
@@ -64,6 +65,7 @@ class FeatureCounter:
                 self.other_of_class[catalogue.class_number(feature.rna_class)] = number
             for record, *edges in feature.places:
                 if edges:
+                    self.has_peak[record] = True
                     peaks.append((*(catalogue.starts[record] + edges), number))
                 else:
                     self.of_record[record] = number
@@ -77,8 +79,9 @@ class FeatureCounter:
         by_feature = share_reads(counts, owner[transcript >= 0], transcript[transcript >= 0], self.size)
         other = np.where(library.without_places(), self.other_of_class[rna_class], -1)
         by_feature += totals(other[other >= 0], counts[other >= 0], self.size)
-        rows, peak = peaks_of_reads(self.peak_start, self.peak_end, *library.spans(self.cohort.catalogue))
-        by_feature += share_reads(counts, owner[rows], self.of_peak[peak], self.size)
+        near_peaks = library.on_records(self.has_peak)
+        rows, peak = peaks_of_reads(self.peak_start, self.peak_end, *near_peaks.spans(self.cohort.catalogue))
+        by_feature += share_reads(counts, near_peaks.places.owner[rows], self.of_peak[peak], self.size)
         if self.of_isomir:
             self._add_isomirs(by_feature, library, Inserts.load(self.cohort.libraries[number].inserts))
         if by_feature.max(initial=0) >= 2**32:

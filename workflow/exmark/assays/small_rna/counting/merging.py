@@ -7,14 +7,8 @@ import numpy as np
 
 from exmark.assays.small_rna.counting.pool import Pool
 from exmark.assays.small_rna.mapping.placed import Sequences
-from exmark.assays.small_rna.mapping.runs import (
-    best_of_runs,
-    distinct_pairs,
-    run_lengths,
-    run_starts,
-    sorting_order,
-    totals,
-)
+from exmark.assays.small_rna.counting.aliases import aliases_of
+from exmark.assays.small_rna.mapping.runs import Pile, best_of_runs, distinct_pairs, run_starts, totals
 from exmark.assays.small_rna.reference.index import Array
 
 FEWEST_OWN_READS = 3
@@ -22,11 +16,15 @@ ERROR_SHARE = 0.01  # Above the share of reads that any one sequencing error tak
 
 
 class Merged(NamedTuple):
-    """For each unit: the unit that leads its feature, and its most abundant sequence with that one's loci."""
+    """For each unit: the unit that leads its feature, and its most abundant sequence with that one's loci.
+
+    `aliases` is by leader.
+    """
 
     leader: Array
     sequence: list[str]
     loci: Array
+    aliases: dict[int, str]
 
     def members(self, units: Array) -> dict[int, list[int]]:
         """Each leader among the units with its members, itself first."""
@@ -50,38 +48,51 @@ def merge_units(
     fitting = totals(unit, reads, units)
     by_strength = np.argsort(-fitting, kind="stable")
     rank = np.argsort(by_strength)
-    winner = np.repeat(by_strength[np.minimum.reduceat(rank[unit], run_starts(owner))], run_lengths(owner))
-    wins = np.flatnonzero(winner == unit)
-    won = totals(unit[wins], reads[wins], units)
+    firsts = run_starts(owner)
+    winner = by_strength[np.minimum.reduceat(rank.astype(np.int32)[unit], firsts)]
+    # From here on, `rows` and `winner` have an entry for each sequence.
+    rows, sizes = owner[firsts], np.diff(firsts, append=len(owner))
+    won = totals(winner, sequences.counts[rows], units)
 
     too_few = (won < distinct_share * fitting) | ((won < FEWEST_OWN_READS) & (2 * won <= fitting))
-    lost = np.flatnonzero(np.where(keeps_name, won == 0, too_few)[unit] & (winner != unit))
-    lost = lost[sorting_order(unit[lost] * units + winner[lost])]
-    firsts = run_starts(unit[lost] * units + winner[lost])
-    pair = lost[firsts]
-    main = pair[best_of_runs(unit[pair], np.add.reduceat(reads[lost], firsts), winner[pair])]
+    lost = np.flatnonzero(np.where(keeps_name, won == 0, too_few)[unit])
+    taker = np.repeat(winner.astype(np.int32), sizes)[lost]
+    lost, taker = lost[taker != unit[lost]], taker[taker != unit[lost]]
+    pile = Pile(unit[lost] * units + taker, reads[lost])
+    pairs = pile.positions[run_starts(pile.positions)]
+    loser, taker = np.divmod(pairs, max(units, 1))
+    main = best_of_runs(loser, pile.between(pairs, pairs + 1), taker)
     leader = np.arange(units)
-    leader[unit[main]] = winner[main]
+    leader[loser[main]] = taker[main]
     leader = np.where(keeps_name & (2 * fitting < fitting[leader]), np.arange(units), leader)
 
-    wins = wins[sorting_order(unit[wins])]
-    top = wins[best_of_runs(unit[wins], reads[wins], (sequences.digests[owner[wins]] >> 1).astype(np.int64))]
-    dominant = dict(zip(unit[top].tolist(), pool.texts(sequences, owner[top]), strict=True))
+    top = _commonest(sequences, rows, winner, units)
+    with_reads = np.flatnonzero(top >= 0)
+    dominant = dict(zip(with_reads.tolist(), pool.texts(sequences, top[with_reads]), strict=True))
     loci = np.zeros(units, dtype=np.int64)
-    loci[unit[top]] = sequences.loci[owner[top]]
+    loci[with_reads] = sequences.loci[top[with_reads]]
 
-    free = top[(leader[unit[top]] == unit[top]) & ~keeps_name[unit[top]]]
-    copies, originals = _error_copies(
-        [dominant[number] for number in unit[free].tolist()],
-        sequences.rna_class[owner[free]],
-        reads[free],
-        won[unit[free]],
-    )
-    leader[unit[free[copies]]] = unit[free[originals]]
+    free = with_reads[(leader[with_reads] == with_reads) & ~keeps_name[with_reads]]
+    texts = [dominant[number] for number in free.tolist()]
+    copies, originals = _error_copies(texts, sequences.rna_class[top[free]], sequences.counts[top[free]], won[free])
+    leader[free[copies]] = free[originals]
     # Every step leads to a unit that wins more or that more reads fit; doubling the stride reaches the last.
     for _ in range(units.bit_length()):
         leader = leader[leader]
-    return Merged(leader, [dominant.get(number, "") for number in range(units)], loci)
+    aliases = aliases_of(pool.cohort.catalogue, sequences, rows, leader[winner])
+    return Merged(leader, [dominant.get(number, "") for number in range(units)], loci, aliases)
+
+
+def _commonest(sequences: Sequences, rows: Array, unit: Array, units: int) -> Array:
+    """Each unit's row with the most reads, or -1. On a tie, the one with the lowest digest."""
+    for values in (sequences.counts, ~sequences.digests):
+        highest = np.zeros(units, values.dtype)
+        np.maximum.at(highest, unit, values[rows])
+        best = np.flatnonzero(values[rows] == highest[unit])
+        rows, unit = rows[best], unit[best]
+    top = np.full(units, -1)
+    top[unit] = rows
+    return top
 
 
 def _error_copies(texts: list[str], rna_class: Array, top_reads: Array, all_reads: Array) -> tuple[Array, Array]:
@@ -94,6 +105,8 @@ def _error_copies(texts: list[str], rna_class: Array, top_reads: Array, all_read
     original_of = {}
     for weak, text in enumerate(texts):
         first, second = _halves(text)
+        if first not in by_half and second not in by_half:
+            continue
         originals = [
             strong
             for strong in (*by_half.get(first, ()), *by_half.get(second, ()))

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from exmark.assays.small_rna.counting.aliases import aliases_of
 from exmark.assays.small_rna.counting.definition import Feature, member_list
 from exmark.assays.small_rna.counting.labels import fragment_type, gene_of, locus_name, peak_name, short_name
 from exmark.assays.small_rna.counting.merging import merge_units
@@ -38,10 +37,8 @@ class CohortPeaks:
     def __init__(self, pool: Pool, settings: PeakSettings) -> None:
         self.pool, self.catalogue = pool, pool.cohort.catalogue
         skipped = class_numbers((*WHOLE_CLASSES, *settings.skip_classes), self.catalogue.classes)
-        reads = pool.reads.where(~np.isin(pool.reads.sequences.rna_class, skipped))
-        start, end = reads.spans(self.catalogue)
-        counts = reads.sequences.counts[reads.places.owner]
-        self.all_starts, self.all_ends = Pile(start, counts), Pile(end, counts)
+        reads = pool.reads.on_records(~np.isin(self.catalogue.record_class, skipped))
+        self.all_starts = reads.start_pile(self.catalogue)
         # Scattered reads, which are most of the distinct ones, can only be background.
         clustered = np.zeros(len(reads), dtype=bool)
         clustered[reads.places.owner[self.all_starts.in_clusters(EDGE_REACH, FEWEST_READS)]] = True
@@ -50,6 +47,10 @@ class CohortPeaks:
         best = self.reads.likeliest_places(self.catalogue, self.all_starts)
         fragments = Fragments(start[best], end[best], self.reads.sequences.counts)
         peaks = call_peaks(self.catalogue, fragments, self.all_starts, settings.fold)
+        self.has_peak = np.bincount(peaks.record, minlength=len(self.catalogue.starts)) > 0
+        # Ends are asked for only where a peak is, or where one of its copies may give it a name.
+        reads = reads.on_records(self.has_peak | (self.catalogue.lengths <= SMALL_RNA))
+        self.all_ends = Pile(reads.spans(self.catalogue)[1], reads.sequences.counts[reads.places.owner])
 
         rows, peak = peaks_of_reads(peaks.start, peaks.end, start, end)
         owner, named = self.reads.places.owner[rows], np.zeros(len(peaks.start), dtype=bool)
@@ -62,7 +63,6 @@ class CohortPeaks:
         loci = np.column_stack([peaks.record, peaks.start - offsets, peaks.end - offsets]).tolist()
         peak_of_place = np.full(len(start), -1)
         peak_of_place[rows] = peak
-        aliases = aliases_of(self.catalogue, self.reads.sequences, owner, merged.leader[peak])
         self.features = []
         for leader, members in merged.members(np.flatnonzero(recurrent[merged.leader])).items():
             held_by = {row: int(peak_of_place[row]) for row in copies[leader]}
@@ -72,7 +72,7 @@ class CohortPeaks:
             places = [home, *(loci[member] for member in members if loci[member] != home)]
             records = sorted(self.reads.places.record[copies[leader]].tolist())
             feature = _feature(self.catalogue, places, records, merged.sequence[leader])
-            self.features.append(feature._replace(loci=int(merged.loci[leader]), aliases=aliases.get(leader, "")))
+            self.features.append(feature._replace(loci=int(merged.loci[leader]), aliases=merged.aliases.get(leader, "")))
 
     def _home(self, leader: int, held_by: dict[int, int], loci: list[list[int]]) -> list[int]:
         """The locus that names a feature. `held_by` gives the peak, or -1, at each place of its main sequence.
@@ -95,7 +95,7 @@ class CohortPeaks:
         background_per_read = peaks.background / self.pool.rate / np.maximum(depths.sum(axis=0), 1)
         samples = np.zeros(len(leader), dtype=np.int64)
         for number, depth in enumerate(depths):
-            library = self.pool.cohort.placed(number)
+            library = self.pool.cohort.placed(number).on_records(self.has_peak)
             samples += self._reads_at_ends(library, peaks, leader) >= least_reads + np.floor(
                 background_per_read * depth
             )
@@ -124,7 +124,9 @@ class CohortPeaks:
             record, start, end = next(iter(feature.places))
             start, end = max(start - COVERAGE_FLANK, 0), min(end + COVERAGE_FLANK, int(self.catalogue.lengths[record]))
             after = self.catalogue.starts[record] + np.arange(start, end) + 1
-            depth = np.rint((self.all_starts.before(after) - self.all_ends.before(after)) / self.pool.rate).astype(int)
+            origin = self.catalogue.starts[record]
+            reads = self.all_starts.between(origin, after) - self.all_ends.between(origin, after)
+            depth = np.rint(reads / self.pool.rate).astype(int)
             first, _, strand = self.catalogue.interval(record, start, end)
             yield feature.name, first, ",".join(map(str, depth[:: -1 if strand == "-" else 1].tolist()))
 

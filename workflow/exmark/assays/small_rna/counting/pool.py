@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from exmark.assays.small_rna.mapping.placed import MappedCohort, Placed, Sequences
-from exmark.assays.small_rna.mapping.runs import totals
+from exmark.assays.small_rna.mapping.runs import run_starts, totals
 from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.index import Array
 
 MAX_ENTRIES = 10_000_000  # Sequences plus places.
 THINNING = 0.7
+BETWEEN_MERGES = 1.3  # How far past its limit the pool may grow before it is merged.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +43,25 @@ def pool_libraries(cohort: MappedCohort, max_entries: int = MAX_ENTRIES) -> Pool
     class_reads = np.zeros((len(cohort.libraries), classes), dtype=np.int64)
     record_has_reads, class_has_repeats = np.zeros(len(cohort.catalogue.starts), bool), np.zeros(classes, bool)
     rng, rate = np.random.default_rng(0), 1.0
-    pooled: Placed | None = None
+    parts: list[Placed] = []
     # By name, so that the order of the sheet's rows changes nothing.
-    for number in sorted(range(len(cohort.libraries)), key=lambda number: cohort.libraries[number].name):
+    numbers = sorted(range(len(cohort.libraries)), key=lambda number: cohort.libraries[number].name)
+    for number in numbers:
         library = cohort.placed(number)
         rna_class, repeats = library.sequences.rna_class, library.without_places()
         class_reads[number] = totals(rna_class + 1, library.sequences.counts, classes + 1)[1:]
         record_has_reads[library.places.record] = True
         class_has_repeats[rna_class[repeats & (rna_class >= 0)]] = True
-        library = _thinned(library.where(~repeats), rate, rng)
-        pooled = library if pooled is None else _added(pooled, library)
-        while len(pooled) + len(pooled.places.owner) > max_entries:
-            pooled, rate = _thinned(pooled, THINNING, rng), rate * THINNING
-    assert pooled is not None
-    return Pool(cohort, pooled, rate, class_reads, record_has_reads, class_has_repeats)
+        parts.append(_thinned(library.where(~repeats), rate, rng))
+        if number == numbers[-1] or sum(map(_entries, parts)) > BETWEEN_MERGES * max_entries:
+            parts = _merged(parts)
+            while _entries(parts[0]) > max_entries:
+                parts, rate = [_thinned(parts[0], THINNING, rng)], rate * THINNING
+    return Pool(cohort, parts[0], rate, class_reads, record_has_reads, class_has_repeats)
+
+
+def _entries(reads: Placed) -> int:
+    return len(reads) + len(reads.places.owner)
 
 
 def _thinned(reads: Placed, rate: float, rng: np.random.Generator) -> Placed:
@@ -65,13 +71,16 @@ def _thinned(reads: Placed, rate: float, rng: np.random.Generator) -> Placed:
     return replace(reads, sequences=reads.sequences._replace(counts=counts)).where(counts > 0)
 
 
-def _added(pooled: Placed, library: Placed) -> Placed:
-    if not len(pooled):
-        return library
-    known, incoming = np.argsort(pooled.sequences.digests), np.argsort(library.sequences.digests)
-    found = np.searchsorted(pooled.sequences.digests[known], library.sequences.digests[incoming])
-    twin = np.empty_like(incoming)
-    twin[incoming] = known[found.clip(max=len(pooled) - 1)]
-    is_new = pooled.sequences.digests[twin] != library.sequences.digests
-    np.add.at(pooled.sequences.counts, twin[~is_new], library.sequences.counts[~is_new])
-    return pooled.joined(library.where(is_new))
+def _merged(parts: list[Placed]) -> list[Placed]:
+    """One part, in which each sequence stays where it was first seen, with the reads of all."""
+    digests = np.concatenate([part.sequences.digests for part in parts])
+    order = np.argsort(digests)
+    runs = run_starts(digests[order])
+    counts = np.concatenate([part.sequences.counts for part in parts])
+    first, summed = np.minimum.reduceat(order, runs), np.add.reduceat(counts[order], runs)
+    is_first = np.zeros(len(counts), bool)
+    is_first[first], counts[first] = True, summed
+    chosen = np.split(is_first, np.cumsum([*map(len, parts)]))
+    # Each part is freed as soon as it is copied.
+    reads = Placed.joined([parts.pop(0).where(rows) for rows in chosen[:-1]])
+    return [replace(reads, sequences=reads.sequences._replace(counts=counts[is_first]))]

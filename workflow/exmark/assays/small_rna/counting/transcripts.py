@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from exmark.assays.small_rna.counting.aliases import aliases_of
 from exmark.assays.small_rna.counting.definition import Feature, member_list
 from exmark.assays.small_rna.counting.labels import gene_of, short_name, transcript_name
 from exmark.assays.small_rna.counting.merging import merge_units
@@ -17,10 +16,11 @@ LARGEST_SHIFT = 10
 def transcript_features(pool: Pool, index: Index, distinct_share: float) -> list[Feature]:
     catalogue = pool.cohort.catalogue
     records = len(index.catalogue.starts)
-    owner, record, _ = pool.reads.places.where(pool.reads.places.record < records)
+    owner, record, _ = pool.reads.places
+    if GENOME in catalogue.classes:
+        owner, record = owner[record < records], record[record < records]
     is_mature = index.catalogue.record_class == catalogue.class_number(MIRNA)
     merged = merge_units(pool, pool.reads.sequences, owner, record, distinct_share, is_mature)
-    aliases = aliases_of(catalogue, pool.reads.sequences, owner, merged.leader[record])
     features = []
     for leader, members in merged.members(np.flatnonzero(pool.record_has_reads[:records])).items():
         gene = gene_of(catalogue, leader)
@@ -37,7 +37,7 @@ def transcript_features(pool: Pool, index: Index, distinct_share: float) -> list
                 sequence=merged.sequence[leader] or (index.sequence(leader) if is_mature[leader] else ""),
                 loci=int(merged.loci[leader]) if merged.sequence[leader] else None,
                 members=member_list(short_name(catalogue, member) for member in members),
-                aliases=aliases.get(leader, ""),
+                aliases=merged.aliases.get(leader, ""),
                 places=[[member] for member in members],
             )
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -71,28 +72,37 @@ class Placed:
         rows = np.flatnonzero(chosen)
         return type(self)(Sequences(*(column[rows] for column in self.sequences)), places)
 
-    def joined(self, other: Self) -> Self:
-        moved = other.places._replace(owner=other.places.owner + len(self))
-        sequences = Sequences(*map(np.concatenate, zip(self.sequences, other.sequences, strict=True)))
-        return type(self)(sequences, Places(*map(np.concatenate, zip(self.places, moved, strict=True))))
+    def on_records(self, chosen: Array) -> Self:
+        """The same sequences, with only their places on the chosen records."""
+        return type(self)(self.sequences, self.places.where(np.flatnonzero(chosen[self.places.record])))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        firsts = accumulate(map(len, parts), initial=0)
+        moved = (part.places._replace(owner=part.places.owner + at) for part, at in zip(parts, firsts, strict=False))
+        sequences = Sequences(*map(np.concatenate, zip(*(part.sequences for part in parts), strict=True)))
+        return cls(sequences, Places(*map(np.concatenate, zip(*moved, strict=True))))
 
     def without_places(self) -> Array:
         """Whether each sequence is a repeat, with too many places to list, or unmapped."""
         return np.bincount(self.places.owner, minlength=len(self)) == 0
 
+    def starts(self, catalogue: Catalogue) -> Array:
+        return catalogue.starts[self.places.record] + self.places.offset.clip(0)
+
     def spans(self, catalogue: Catalogue) -> tuple[Array, Array]:
         """Each place's start and end on the catalogue's axis, without any overhang."""
         owner, record, offset = self.places
-        first, ends = catalogue.starts[record], offset + self.sequences.lengths[owner]
-        return first + offset.clip(0), first + np.minimum(ends, catalogue.lengths[record])
+        ends = np.minimum(offset + self.sequences.lengths[owner], catalogue.lengths[record])
+        return self.starts(catalogue), catalogue.starts[record] + ends
 
     def start_pile(self, catalogue: Catalogue) -> Pile:
         """Every read, whole, at the start of each of its places."""
-        return Pile(self.spans(catalogue)[0], self.sequences.counts[self.places.owner])
+        return Pile(self.starts(catalogue), self.sequences.counts[self.places.owner])
 
     def likeliest_places(self, catalogue: Catalogue, pile: Pile) -> Array:
         """For each sequence, the place with most reads around it; on a tie, the first in the reference."""
-        starts = self.spans(catalogue)[0]
+        starts = self.starts(catalogue)
         order = sorting_order(starts)  # Searching in order is far faster.
         record, support = self.places.record[order], np.empty_like(starts)
         first = catalogue.starts[record]

@@ -37,7 +37,9 @@ def distinct_pairs(first: Array, second: Array) -> tuple[Array, Array]:
 
 def totals(groups: Array, weights: Array, size: int) -> Array:
     """Whole-number weights summed by group."""
-    return np.bincount(groups, weights, size).astype(np.int64)
+    sums = np.zeros(max(size, int(groups.max(initial=-1)) + 1), np.int64)
+    np.add.at(sums, groups, weights)
+    return sums
 
 
 def sorting_order(values: Array) -> Array:
@@ -45,8 +47,8 @@ def sorting_order(values: Array) -> Array:
     row_bits = len(values).bit_length()
     if int(values.max(initial=0)).bit_length() + row_bits > 63:
         return np.argsort(values, kind="stable")
-    keys = values.astype(np.int64) << row_bits
-    keys |= np.arange(len(values))
+    keys = np.left_shift(values, row_bits, dtype=np.int64)
+    keys |= np.arange(len(values), dtype=np.uint32)
     keys.sort()
     keys &= (1 << row_bits) - 1
     return keys
@@ -58,7 +60,8 @@ class Pile:
     def __init__(self, positions: Array, weights: Array) -> None:
         self.order = sorting_order(positions)
         self.positions = positions[self.order]
-        self._running = np.append(0, np.cumsum(weights[self.order]))
+        self._running = np.zeros(len(weights) + 1, weights.dtype)
+        np.cumsum(weights[self.order], out=self._running[1:])
 
     def before(self, ends: Array) -> Array:
         return self._running[np.searchsorted(self.positions, ends)]
@@ -68,5 +71,5 @@ class Pile:
 
     def in_clusters(self, widest_gap: int, least_weight: int) -> Array:
         """The rows, in the order given at first, that belong to a heavy enough chain of close positions."""
-        bounds = np.flatnonzero(np.diff(self.positions, prepend=-np.inf, append=np.inf) > widest_gap)
+        bounds = np.flatnonzero(np.concatenate([[True], np.diff(self.positions) > widest_gap, [len(self.order) > 0]]))
         return self.order[np.repeat(np.diff(self._running[bounds]) >= least_weight, np.diff(bounds))]

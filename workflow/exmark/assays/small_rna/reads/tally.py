@@ -48,6 +48,13 @@ def _add(
     for read in range(len(starts)):
         hashes[read] = _hash(text, starts[read], ends[read])
         prefetch(slots, hashes[read] & last_slot)
+    # Most reads were seen before and lie in their first slot, so all that they need can be fetched ahead.
+    for read in range(len(starts)):
+        numbers[read] = max((slots[hashes[read] & last_slot] & _LOW_HALF) - 1, 0)
+        prefetch(offsets, numbers[read])
+        prefetch(counts, numbers[read])
+    for read in range(len(starts)):
+        prefetch(bases, offsets[numbers[read]])
     for read in range(len(starts)):
         start, length = starts[read], ends[read] - starts[read]
         slot = hashes[read] & last_slot
@@ -101,6 +108,7 @@ def _sort_keys(bases: NDArray[np.uint8], offsets: NDArray[np.int64]) -> NDArray[
 def _gather(bases: NDArray[np.uint8], starts: NDArray[np.int64], offsets: NDArray[np.int64]) -> NDArray[np.uint8]:
     gathered = np.empty(offsets[-1], np.uint8)
     for number in range(len(starts)):
+        prefetch(bases, starts[min(number + 16, len(starts) - 1)])
         for step in range(offsets[number + 1] - offsets[number]):
             gathered[np.uint64(offsets[number] + step)] = bases[np.uint64(starts[number] + step)]
     return gathered

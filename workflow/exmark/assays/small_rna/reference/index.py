@@ -18,6 +18,7 @@ FORMAT = 2
 BLOCK = 32  # Bases in a 64-bit word. Each record starts a new block.
 SMALL_RNA = 350  # Bases; 7SL RNA has 300.
 NO_BASE = 4
+_BLOCKS_AT_ONCE = 2048  # Few enough to stay in the processor's cache.
 CODES = np.full(256, NO_BASE, dtype=np.uint8)
 CODES[list(b"ACGT")] = range(4)
 LETTERS = np.frombuffer(b"ACGTN", dtype=np.uint8)
@@ -41,10 +42,13 @@ class PackedText(NamedTuple):
 
     @classmethod
     def of(cls, letters: Array) -> Self:
-        codes = np.full((len(letters) // BLOCK + 2) * BLOCK, NO_BASE, dtype=np.uint8)
-        translated = letters.tobytes().translate(CODES.tobytes())
-        codes[: len(letters)] = np.frombuffer(translated, dtype=np.uint8)
-        return cls(_packed(codes & 3), _packed(codes >> 2))
+        words, gaps = np.empty((2, len(letters) // BLOCK + 2), np.uint64)
+        for first in range(0, len(words), _BLOCKS_AT_ONCE):
+            blocks = slice(first, first + _BLOCKS_AT_ONCE)
+            piece = letters[first * BLOCK : blocks.stop * BLOCK].tobytes().ljust(len(words[blocks]) * BLOCK, b"N")
+            codes = np.frombuffer(piece.translate(CODES.tobytes()), dtype=np.uint8)
+            words[blocks], gaps[blocks] = _packed(codes & 3), _packed(codes >> 2)
+        return cls(words, gaps)
 
     def codes_at(self, positions: Array) -> Array:
         block, shift = positions // BLOCK, (62 - 2 * (positions % BLOCK)).astype(np.uint64)
