@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.mapping_truth import (
     Planted,
     count_cohort,
+    inserts_of,
     plant_fragments,
     random_bases,
     read_rows,
@@ -24,7 +25,6 @@ from exmark.assays.small_rna.mapping.assignment import Assignment
 from exmark.assays.small_rna.mapping.evidence import weigh_classes
 from exmark.assays.small_rna.mapping.library import match_library
 from exmark.assays.small_rna.mapping.order_choice import OrderChoice
-from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.fasta import read_fasta
 from exmark.assays.small_rna.reference.folder import class_files
 from exmark.assays.small_rna.reference.index import Index
@@ -51,7 +51,7 @@ def misassigned(index: Index, reads: Counter[tuple[str, str]]) -> dict[str, floa
     for (sequence, _), count in reads.items():
         counts[sequence] += count
     catalogue, settings = index.catalogue, MappingSettings()
-    hits = match_library(index, Inserts.from_counts(counts), settings)
+    hits = match_library(index, inserts_of(counts), settings)
     row_of = {sequence: row for row, sequence in enumerate(counts)}
     origins = np.zeros((len(counts), len(catalogue.classes)))
     for (sequence, rna_class), count in reads.items():
@@ -76,7 +76,7 @@ def order_rows(index: Index, seeds: range, depth: int) -> Iterator[list[object]]
 def chance_rows(index: Index, reads: int, seed: int) -> Iterator[list[object]]:
     rng = np.random.default_rng(seed)
     for length in (16, 17, 18, 20, 22):
-        inserts = Inserts.from_counts(Counter(random_bases(rng, length) for _ in range(reads)))
+        inserts = inserts_of(Counter(random_bases(rng, length) for _ in range(reads)))
         free, limited = (match_library(index, inserts, MappingSettings(**given)) for given in ({"max_chance": 1}, {}))
         named = [hits.counts[hits.patterns != 0].sum() for hits in (free, limited)]
         yield [length, *(100 * float(count) / reads for count in (*named, limited.by_chance))]
@@ -112,7 +112,7 @@ def local_maximum_peaks(index: Index, libraries: Mapping[str, Mapping[str, int]]
     catalogue, rng = index.catalogue, np.random.default_rng(0)
     recurrence = np.zeros(catalogue.starts[-1] + catalogue.lengths[-1] + 1)
     for counts in libraries.values():
-        hits = match_library(index, Inserts.from_counts(counts), MappingSettings())
+        hits = match_library(index, inserts_of(counts), MappingSettings())
         choices = np.bincount(hits.places.owner, minlength=len(hits.counts))
         owner = np.repeat(np.arange(len(choices)), hits.counts * (choices > 0))
         _, record, offset = hits.places.where((np.cumsum(choices) - choices)[owner] + rng.integers(choices[owner]))

@@ -30,6 +30,11 @@ def random_bases(rng: np.random.Generator, length: int) -> str:
     return np.frombuffer(b"ACGT", dtype=np.uint8)[rng.integers(0, 4, length)].tobytes().decode()
 
 
+def inserts_of(counts: Mapping[str, int]) -> Inserts:
+    bases = np.frombuffer(bytearray("".join(counts).encode()), dtype=np.uint8)
+    return Inserts(bases, np.cumsum([0, *map(len, counts)]), np.array([*counts.values()], dtype=np.int64))
+
+
 def misread(read: str, rng: np.random.Generator) -> str:
     if rng.random() >= ERROR_RATE * len(read):
         return read
@@ -150,7 +155,7 @@ def match_libraries(
     libraries = []
     for number, (name, counts) in enumerate(reads.items()):
         library = Library(name, *(folder / f"{number}.{kind}" for kind in ("inserts", "json", "hits")))
-        inserts = Inserts.from_counts(counts)
+        inserts = inserts_of(counts)
         inserts.save(library.inserts)
         lengths = dict(enumerate(np.bincount(inserts.lengths, inserts.counts).astype(int).tolist()))
         lane = Lane("", "", sum(counts.values()), {})
@@ -177,7 +182,7 @@ def count_cohort(
         counting = CountingSettings(isomirs=True)
         define_features(libraries, index, None, ReadsSettings(), mapping, counting, peaks or PeakSettings(), outputs)
     definition = frozen or Definition.load(outputs["definition"])
-    write_matrices(mapped_cohort(libraries, index, None, definition), definition.features, outputs, threads=1)
+    write_matrices(mapped_cohort(libraries, index, None, definition), definition.features, outputs)
     return outputs
 
 

@@ -2,10 +2,10 @@
 
 SAMPLE_NAMES = [sample.name for sample in LIBRARIES.values()]
 LIBRARY_FILES = {
-    "inserts": [out("work/reads/{library}.npz")],
+    "inserts": [out("work/reads/{library}.arrays")],
     "account": [out("work/reads/{library}.json")],
-    "hits": [out("work/hits/{library}.npz")],
-    "genome_hits": [out("work/genome_hits/{library}.npz")] if GENOME else [],
+    "hits": [out("work/hits/{library}.arrays")],
+    "genome_hits": [out("work/genome_hits/{library}.arrays")] if GENOME else [],
 }
 ALL_LIBRARY_FILES = {kind: expand(paths, library=LIBRARIES) for kind, paths in LIBRARY_FILES.items()}
 COUNTING = CONFIG.counting.model_copy(update={"isomirs": CONFIG.counting.isomirs or CONFIG.features == "isomirs"})

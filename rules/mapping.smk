@@ -33,11 +33,11 @@ rule index_reference:
 
 rule match_reads:
     input:
-        inserts=out("work/reads/{library}.npz"),
+        inserts=out("work/reads/{library}.arrays"),
         pointer=rules.index_reference.output.pointer,
         frozen=FROZEN,
     output:
-        hits=out("work/hits/{library}.npz"),
+        hits=out("work/hits/{library}.arrays"),
     log:
         out("logs/match_reads/{library}.log"),
     conda:
@@ -78,12 +78,12 @@ if GENOME:
 
     rule match_genome:
         input:
-            inserts=expand(out("work/reads/{library}.npz"), library=LIBRARIES),
-            hits=expand(out("work/hits/{library}.npz"), library=LIBRARIES),
+            inserts=expand(out("work/reads/{library}.arrays"), library=LIBRARIES),
+            hits=expand(out("work/hits/{library}.arrays"), library=LIBRARIES),
             genome=GENOME,
             frozen=FROZEN,
         output:
-            **{f"library_{number}": out(f"work/genome_hits/{key}.npz") for number, key in enumerate(LIBRARIES)},
+            **{f"library_{number}": out(f"work/genome_hits/{key}.arrays") for number, key in enumerate(LIBRARIES)},
         log:
             out("logs/match_genome.log"),
         conda:

@@ -13,7 +13,7 @@ rule trim_reads:
         reference=list(REFERENCE_FILES.values()),
         frozen=FROZEN,
     output:
-        inserts=out("work/reads/{library}.npz"),
+        inserts=out("work/reads/{library}.arrays"),
         account=out("work/reads/{library}.json"),
     log:
         out("logs/trim_reads/{library}.log"),

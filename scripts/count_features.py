@@ -7,9 +7,5 @@ from exmark.assays.small_rna.mapping.inputs import mapped_inputs
 
 with job(snakemake) as task:
     definition = Definition.load(Path(task.input.definition))
-    write_matrices(
-        mapped_cohort(*mapped_inputs(task.settings["samples"], dict(task.input)), definition),
-        definition.features,
-        task.output,
-        task.threads,
-    )
+    cohort = mapped_cohort(*mapped_inputs(task.settings["samples"], dict(task.input)), definition, task.threads)
+    write_matrices(cohort, definition.features, task.output)

@@ -141,7 +141,7 @@ def test_a_new_sample_or_order_does_not_match_the_old_samples_again(with_genome,
 
 def test_no_sequence_is_aligned_to_the_genome_twice(with_genome, tmp_path):
     work = with_genome[0] / "results/work"
-    inserts, hits = (sorted((work / kind).glob("*.npz")) for kind in ("reads", "hits"))
+    inserts, hits = (sorted((work / kind).glob("*.arrays")) for kind in ("reads", "hits"))
     genome = Genome.load([work / "genome_index.json"])
     assert AlignmentStore(tmp_path, genome, MappingSettings(), 1).add(inserts, hits) == 5
     assert AlignmentStore(tmp_path, genome, MappingSettings(), 1).add(inserts, hits) == 0

@@ -5,11 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.mapping_truth import random_bases, write_reference
+from benchmarks.mapping_truth import inserts_of, random_bases, write_reference
 from exmark.assays.small_rna.mapping.hits import first_classes
 from exmark.assays.small_rna.mapping.library import match_library
 from exmark.assays.small_rna.mapping.matcher import match_reads
-from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.fasta import read_fasta
 from exmark.assays.small_rna.reference.index import BLOCK, PackedText
 from exmark.assays.small_rna.reference.index_build import build_index, seed_table
@@ -18,11 +17,11 @@ from exmark.assays.small_rna.settings import MappingSettings
 CLASSES = ("univec", "rRNA", "tRNA", "Y_RNA", "srpRNA", "piRNA", "lncRNA")
 
 
-def all_hits(table, reads, mismatches):
-    inserts = Inserts.from_counts(dict.fromkeys(reads, 1))
-    packed, one_class = PackedText.of(inserts.bases), np.array([len(table.words) * BLOCK])
+def best_hits(table, reads, mismatches, class_starts=()):
+    inserts = inserts_of(dict.fromkeys(reads, 1))
+    packed, ends = PackedText.of(inserts.bases), np.array([*class_starts[1:], len(table.words) * BLOCK])
     found = match_reads(
-        table, packed, inserts.offsets[:-1], inserts.lengths, mismatches, one_class, np.array([99_999]), best_only=False
+        table, packed, inserts.offsets[:-1], inserts.lengths, mismatches, ends, np.full(len(ends), 99_999)
     )
     record = table.record_of_block[found.position // BLOCK]
     columns = found.read, record, found.position - table.record_starts[record]
@@ -48,14 +47,13 @@ def test_hits_equal_a_comparison_at_every_offset(data, mismatches, letters):
     read = list(joined[start : start + data.draw(st.integers(12, 80))])
     for place in data.draw(st.lists(st.integers(0, len(read) - 1), max_size=4)):
         read[place] = data.draw(st.sampled_from("ACGTN"))
-    expected = [
-        (0, number, offset)
-        for number, record in enumerate(records)
-        for offset in range(len(record) - len(read) + 1)
-        if "N" not in (window := record[offset : offset + len(read)])
-        and sum(map(str.__ne__, window, read)) <= mismatches
-    ]
-    assert all_hits(seed_table([record.encode() for record in records]), ["".join(read)], mismatches) == expected
+    expected = []
+    for number, record in enumerate(records):
+        windows = {offset: record[offset : offset + len(read)] for offset in range(len(record) - len(read) + 1)}
+        wrong = {offset: sum(map(str.__ne__, window, read)) for offset, window in windows.items() if "N" not in window}
+        expected += [(0, number, offset) for offset in wrong if wrong[offset] == min([mismatches, *wrong.values()])]
+    table = seed_table([record.encode() for record in records])
+    assert best_hits(table, ["".join(read)], mismatches, table.record_starts) == expected
 
 
 @pytest.fixture(scope="module")
@@ -86,16 +84,16 @@ def real(data, require, tmp_path_factory):
 def test_hits_equal_bowties(real, mismatches):
     folder, classes, reads = real
     records = [record for name in CLASSES for record in classes[name]]
-    expected = bowtie(folder, "everything", records, reads, "-a", "-v", mismatches)
+    expected = bowtie(folder, "everything", records, reads, "-a", "--best", "--strata", "-v", mismatches)
     assert len(expected) > len(reads)
-    assert all_hits(seed_table([record.encode() for record in records]), reads, mismatches) == expected
+    assert best_hits(seed_table([record.encode() for record in records]), reads, mismatches) == expected
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_look_up_equals_mapping_class_after_class(real, seed, tmp_path):
     folder, classes, reads = real
     index = build_index(write_reference(tmp_path, {name: dict(enumerate(classes[name])) for name in CLASSES}))
-    hits = match_library(index, Inserts.from_counts(dict.fromkeys(reads, 1)), MappingSettings(max_chance=1))
+    hits = match_library(index, inserts_of(dict.fromkeys(reads, 1)), MappingSettings(max_chance=1))
     order = np.random.default_rng(seed).permutation(len(CLASSES)).tolist()
 
     expected, left = set(), list(range(len(reads)))
@@ -113,7 +111,7 @@ def test_the_look_up_equals_mapping_class_after_class(real, seed, tmp_path):
 
 def test_a_repeat_keeps_its_class_and_lists_no_place(tmp_path):
     index = build_index(write_reference(tmp_path, {"mRNA": {"a": "A" * 100}}))
-    hits = match_library(index, Inserts.from_counts({"A" * 20: 1, "A" * 90: 1}), MappingSettings(max_places=1))
+    hits = match_library(index, inserts_of({"A" * 20: 1, "A" * 90: 1}), MappingSettings(max_places=1))
     assert hits.patterns.tolist() == [1, 1]
     assert hits.loci.tolist() == [81, 11]
     assert hits.places.owner.tolist() == [1] * 11

@@ -1,35 +1,42 @@
-"""numba kernels for short jobs.
+"""numba kernels for short jobs. This is the only use of numba's private parts.
 
-Before loading cached code, numba imports its whole compiler and SciPy's BLAS. That takes as long as decompressing a
-library, and only compiling needs it, so this cache leaves it to the compiler.
+Before it loads cached code, numba imports its whole compiler and SciPy's BLAS, which only compiling needs. Leaving
+that out saves 0.11 of the 0.30 s in which a job starts, twice for each library. Other releases of numba than those
+tried get its own cache.
 """
 
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
-from numba.core.caching import FunctionCache
-from numba.core.runtime.nrt import rtsys
+import numba
 
 from exmark.source_hash import code_hash
 
 Function = TypeVar("Function")
+TRIED_RELEASES = ("0.68.",)
 
 
-class _QuickCache(FunctionCache):
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        # numba watches the kernel's own file alone, and would run the old code of a helper that was upgraded.
-        self._cache_file._source_stamp = code_hash(Path(function.__code__.co_filename))
+def _quick_cache(function: Any) -> Any:
+    from numba.core.caching import FunctionCache
+    from numba.core.runtime.nrt import rtsys
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+    cache = FunctionCache(function)
+
+    def load_overload(signature: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+        with cache._guard_against_spurious_io_errors():
+            return cache._load_overload(signature, target_context)
+
+    cache.load_overload = load_overload  # type: ignore[method-assign]
+    # numba watches the kernel's own file alone, and would run the old code of a helper that was edited.
+    cache._cache_file._source_stamp = code_hash(Path(function.__code__.co_filename))
+    return cache
 
 
 def kernel(function: Function) -> Function:
     """As `njit(cache=True)`, for functions that call no linear algebra."""
-    compiled: Any = njit(cast(Any, function))
-    compiled._cache = _QuickCache(function)
+    is_tried = numba.__version__.startswith(TRIED_RELEASES)
+    compiled: Any = numba.njit(cast(Any, function), cache=not is_tried)
+    if is_tried:
+        compiled._cache = _quick_cache(function)
     return compiled

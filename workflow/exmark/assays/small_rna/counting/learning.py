@@ -39,7 +39,7 @@ def define_features(
     order.write(outputs)
 
     assignment = Assignment.of(order.chosen, order.levels, mapping, index.catalogue.classes)
-    pool = pool_libraries(MappedCohort(libraries, whole_catalogue(index, genome), assignment))
+    pool = pool_libraries(MappedCohort(libraries, whole_catalogue(index, genome), assignment, threads))
     if pool.rate < 1:
         logger.info("Features are learnt from a random %.2g%% of the reads; all are counted.", 100 * pool.rate)
     with ThreadPoolExecutor(threads) as executor:

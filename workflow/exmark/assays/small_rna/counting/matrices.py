@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -33,12 +32,12 @@ logger = logging.getLogger(__name__)
 
 
 def mapped_cohort(
-    libraries: Sequence[Library], index: Index, genome: Genome | None, definition: Definition
+    libraries: Sequence[Library], index: Index, genome: Genome | None, definition: Definition, threads: int = 1
 ) -> MappedCohort:
     definition.require(index.catalogue.checksum, genome.checksum if genome else None)
     order = class_numbers(definition.order, index.catalogue.classes)
     assignment = Assignment.of(order, definition.levels, MappingSettings(**definition.mapping), index.catalogue.classes)
-    return MappedCohort(libraries, whole_catalogue(index, genome), assignment)
+    return MappedCohort(libraries, whole_catalogue(index, genome), assignment, threads)
 
 
 def is_in(matrix: str, feature: Feature) -> bool:
@@ -94,14 +93,12 @@ class FeatureCounter:
                 by_feature[feature] += inserts.counts[row]
 
 
-def write_matrices(cohort: MappedCohort, features: list[Feature], outputs: Mapping[str, Path], threads: int) -> None:
+def write_matrices(cohort: MappedCohort, features: list[Feature], outputs: Mapping[str, Path]) -> None:
     counter = FeatureCounter(cohort, features)
     counts = np.empty((len(features), len(cohort.libraries)), dtype=np.uint32)
-    class_reads = []
-    with ThreadPoolExecutor(threads) as executor:
-        for number, (by_feature, by_class) in enumerate(executor.map(counter.count, range(len(cohort.libraries)))):
-            counts[:, number] = by_feature
-            class_reads.append(by_class)
+    class_reads = np.empty((len(cohort.libraries), len(cohort.catalogue.classes) + 1), dtype=np.int64)
+    for number, (by_feature, by_class) in cohort.each(counter.count):
+        counts[:, number], class_reads[number] = by_feature, by_class
 
     header = ["feature", *(library.name for library in cohort.libraries)]
     for matrix in outputs.keys() & {"full_length", "peaks", "combined", "isomirs"}:
@@ -113,7 +110,7 @@ def write_matrices(cohort: MappedCohort, features: list[Feature], outputs: Mappi
     _write_accounts(outputs, cohort, class_reads)
 
 
-def _write_accounts(outputs: Mapping[str, Path], cohort: MappedCohort, class_reads: list[Array]) -> None:
+def _write_accounts(outputs: Mapping[str, Path], cohort: MappedCohort, class_reads: Array) -> None:
     shown = [*cohort.assignment.order, *class_numbers([GENOME], cohort.catalogue.classes)]
     accounts = [Account.load(library.account) for library in cohort.libraries]
     mapped = [{cohort.catalogue.classes[number]: int(reads[number]) for number in shown} for reads in class_reads]
@@ -124,7 +121,10 @@ def _write_accounts(outputs: Mapping[str, Path], cohort: MappedCohort, class_rea
     write_table(outputs["fates"], ["sample", "input", *mapped[0], "discarded", "unmapped"], fates)
     write_library_table(outputs["libraries"], accounts)
     write_library_qc(
-        outputs["library_qc"], accounts, mapped, [Hits.reads_by_chance(lib.hits) for lib in cohort.libraries]
+        outputs["library_qc"],
+        accounts,
+        mapped,
+        [float(Hits.load(library.hits).by_chance) for library in cohort.libraries],
     )
     write_read_lengths(outputs["read_lengths"], accounts)
     pooled = np.sum(class_reads, axis=0)

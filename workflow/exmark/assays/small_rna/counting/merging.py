@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exmark.assays.small_rna.counting.aliases import aliases_of
 from exmark.assays.small_rna.counting.pool import Pool
 from exmark.assays.small_rna.mapping.placed import Sequences
-from exmark.assays.small_rna.counting.aliases import aliases_of
 from exmark.assays.small_rna.mapping.runs import Pile, best_of_runs, distinct_pairs, run_starts, totals
 from exmark.assays.small_rna.reference.index import Array
 

@@ -21,7 +21,6 @@ from exmark.assays.small_rna.counting.peak_calling import (
 )
 from exmark.assays.small_rna.counting.pool import Pool
 from exmark.assays.small_rna.mapping.order import class_numbers
-from exmark.assays.small_rna.mapping.placed import Placed
 from exmark.assays.small_rna.mapping.runs import Pile, distinct_pairs, totals
 from exmark.assays.small_rna.reference.folder import MIRNA, PIRNA, SPIKE_IN
 from exmark.assays.small_rna.reference.index import SMALL_RNA, Array, Catalogue
@@ -72,7 +71,9 @@ class CohortPeaks:
             places = [home, *(loci[member] for member in members if loci[member] != home)]
             records = sorted(self.reads.places.record[copies[leader]].tolist())
             feature = _feature(self.catalogue, places, records, merged.sequence[leader])
-            self.features.append(feature._replace(loci=int(merged.loci[leader]), aliases=merged.aliases.get(leader, "")))
+            self.features.append(
+                feature._replace(loci=int(merged.loci[leader]), aliases=merged.aliases.get(leader, ""))
+            )
 
     def _home(self, leader: int, held_by: dict[int, int], loci: list[list[int]]) -> list[int]:
         """The locus that names a feature. `held_by` gives the peak, or -1, at each place of its main sequence.
@@ -94,14 +95,12 @@ class CohortPeaks:
         depths = self.pool.class_reads[:, self.catalogue.record_class[peaks.record]]
         background_per_read = peaks.background / self.pool.rate / np.maximum(depths.sum(axis=0), 1)
         samples = np.zeros(len(leader), dtype=np.int64)
-        for number, depth in enumerate(depths):
-            library = self.pool.cohort.placed(number).on_records(self.has_peak)
-            samples += self._reads_at_ends(library, peaks, leader) >= least_reads + np.floor(
-                background_per_read * depth
-            )
+        for number, reads in self.pool.cohort.each(lambda number: self._reads_at_ends(number, peaks, leader)):
+            samples += reads >= least_reads + np.floor(background_per_read * depths[number])
         return samples
 
-    def _reads_at_ends(self, library: Placed, peaks: Peaks, leader: Array) -> Array:
+    def _reads_at_ends(self, number: int, peaks: Peaks, leader: Array) -> Array:
+        library = self.pool.cohort.placed(number).on_records(self.has_peak)
         start, end = library.spans(self.catalogue)
         rows, peak = peaks_of_reads(peaks.start, peaks.end, start, end)
         near = (abs(start[rows] - peaks.start[peak]) <= START_SLACK) & (abs(end[rows] - peaks.end[peak]) <= END_SLACK)

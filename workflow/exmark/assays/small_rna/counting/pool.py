@@ -44,16 +44,18 @@ def pool_libraries(cohort: MappedCohort, max_entries: int = MAX_ENTRIES) -> Pool
     record_has_reads, class_has_repeats = np.zeros(len(cohort.catalogue.starts), bool), np.zeros(classes, bool)
     rng, rate = np.random.default_rng(0), 1.0
     parts: list[Placed] = []
-    # By name, so that the order of the sheet's rows changes nothing.
-    numbers = sorted(range(len(cohort.libraries)), key=lambda number: cohort.libraries[number].name)
-    for number in numbers:
+
+    def mapped_reads(number: int) -> Placed:
         library = cohort.placed(number)
         rna_class, repeats = library.sequences.rna_class, library.without_places()
         class_reads[number] = totals(rna_class + 1, library.sequences.counts, classes + 1)[1:]
         record_has_reads[library.places.record] = True
         class_has_repeats[rna_class[repeats & (rna_class >= 0)]] = True
-        parts.append(_thinned(library.where(~repeats), rate, rng))
-        if number == numbers[-1] or sum(map(_entries, parts)) > BETWEEN_MERGES * max_entries:
+        return library.where(~repeats)
+
+    for done, (_, library) in enumerate(cohort.each(mapped_reads), 1):
+        parts.append(_thinned(library, rate, rng))
+        if done == len(cohort.libraries) or sum(map(_entries, parts)) > BETWEEN_MERGES * max_entries:
             parts = _merged(parts)
             while _entries(parts[0]) > max_entries:
                 parts, rate = [_thinned(parts[0], THINNING, rng)], rate * THINNING

@@ -5,10 +5,11 @@ import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
+from exmark.assays.small_rna.array_file import load_arrays, save_arrays
 from exmark.assays.small_rna.mapping.chance import LONGEST, mismatch_limits
 from exmark.assays.small_rna.mapping.genome import LONGEST_READ, Genome, align
 from exmark.assays.small_rna.mapping.hits import Hits, Places
@@ -16,9 +17,9 @@ from exmark.assays.small_rna.mapping.placed import GenomeHits
 from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.folder import genome_files
 from exmark.assays.small_rna.reference.index import Array
-from exmark.assays.small_rna.reference.index_cache import build_once
 from exmark.assays.small_rna.settings import MappingSettings
 from exmark.source_hash import code_hash
+from exmark.staging import staged
 
 BATCH = 2_000_000
 
@@ -35,14 +36,6 @@ class Batch(NamedTuple):
     record: Array
     offset: Array
 
-    def save(self, folder: Path) -> None:
-        for name, column in zip(self._fields, self, strict=True):
-            np.save(folder / f"{name}.npy", column)
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(*(np.load(folder / f"{name}.npy", mmap_mode="r") for name in cls._fields))
-
     def find(self, digests: Array) -> tuple[Array, Array]:
         """Which of the digests it holds, and in which of its rows."""
         rows = np.searchsorted(self.digests, digests).clip(max=len(self.digests) - 1)
@@ -57,7 +50,7 @@ class AlignmentStore:
         stamps = [[file.stat().st_size, file.stat().st_mtime_ns] for file in genome_files(Path(genome.source))]
         about = [genome.prefix, stamps, settings.mismatches, settings.genome_max_places, code_hash(Path(__file__))]
         self._folder = folder / hashlib.sha256(json.dumps(about).encode()).hexdigest()[:24]
-        self._batches = [*map(Batch.load, sorted(self._folder.glob("batch-*")))]
+        self._batches = [Batch(**load_arrays(path)) for path in sorted(self._folder.glob("batch-*"))]
 
     def _leftovers(self, path: Path) -> tuple[Hits, Array]:
         """A library's hits, and the rows that go to the genome, by digest."""
@@ -88,9 +81,10 @@ class AlignmentStore:
             digests = np.array(sorted(sequences), dtype=np.uint64)
             texts = [sequences[digest] for digest in digests.tolist()]
             found, mismatches, places = align(self._genome, texts, self._settings, self._threads)
-            folder = self._folder / f"batch-{hashlib.sha256(digests.tobytes()).hexdigest()[:24]}"
-            build_once(folder, Batch(digests, found, mismatches, *places).save)
-            self._batches.append(Batch.load(folder))
+            path = self._folder / f"batch-{hashlib.sha256(digests.tobytes()).hexdigest()[:24]}"
+            with staged({"batch": path}) as draft:
+                save_arrays(draft["batch"], Batch(digests, found, mismatches, *places)._asdict())
+            self._batches.append(Batch(**load_arrays(path)))
         return len(sequences)
 
     def hits_of(self, hits_file: Path) -> GenomeHits:

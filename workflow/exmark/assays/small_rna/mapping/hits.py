@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from exmark.assays.small_rna.array_file import load_arrays, save_arrays
 from exmark.assays.small_rna.reference.index import Array
 
 
@@ -32,9 +33,9 @@ class Evidence(NamedTuple):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """From a file of hits, without reading the hits."""
-        with np.load(path) as saved:
-            return cls(*(saved[f"evidence_{name}"] for name in cls._fields))
+        """From a file of hits."""
+        saved = load_arrays(path)
+        return cls(*(saved[f"evidence_{name}"] for name in cls._fields))
 
 
 def first_classes(patterns: Array, order: Sequence[int]) -> Array:
@@ -84,16 +85,10 @@ class Hits(NamedTuple):
         columns = self._asdict()
         columns |= columns.pop("places")._asdict()
         columns |= {f"evidence_{name}": column for name, column in evidence._asdict().items()}
-        with path.open("wb") as file:
-            np.savez(file, **columns)
+        save_arrays(path, columns)
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with np.load(path) as saved:
-            columns = {name: saved[name] for name in cls._fields[:-1]}
-            return cls(**columns, places=Places(*(saved[name] for name in Places._fields)))
-
-    @staticmethod
-    def reads_by_chance(path: Path) -> float:
-        with np.load(path) as saved:
-            return float(saved["by_chance"])
+        saved = load_arrays(path)
+        columns = {name: saved[name] for name in cls._fields[:-1]}
+        return cls(**columns, places=Places(*(saved[name] for name in Places._fields)))

@@ -1,4 +1,4 @@
-"""Every ungapped sense hit of a read within a mismatch limit: what `bowtie -v N -a --norc` finds.
+"""A read's best ungapped sense hits in each class: what `bowtie -v N -a --best --strata --norc` finds there.
 
 No aligner that pip can install is fast enough, so this one is ours. A read is seeded by two windows, at its two ends.
 Of the two, the one with fewer mismatches finds the hit (the first, on a tie), so each hit is found exactly once and
@@ -42,10 +42,9 @@ def match_reads(
     class_ends: Array,
     most_hits: Array,
     *,
-    best_only: bool = True,
     inexact_ends: Array | None = None,
 ) -> Matches:
-    """`best_only` keeps a class's hits with the fewest mismatches. A class with over `most_hits` lists none.
+    """Each class's hits with the fewest mismatches. A class with over `most_hits` lists none.
 
     `inexact_ends` gives, by read length, a position past which hits with a mismatch need not be found.
     """
@@ -56,9 +55,8 @@ def match_reads(
     windows = np.empty((_BATCH, 3), dtype=np.int64)
     held = np.empty((len(class_ends), most_hits.max()), dtype=np.int64)
     tallies = np.empty(len(class_ends), dtype=np.int64)
-    # numba compiles again for arrays that differ only in being writable.
-    reference: list[Any] = [*map(_read_only, table[:4]), table.seed_length, _own(class_ends), _own(most_hits)]
-    query: list[Any] = [best_only, *map(_read_only, reads), _own(starts), _own(lengths), mismatches, variants, bounds]
+    reference: list[Any] = [*table[:4], table.seed_length, _own(class_ends), _own(most_hits)]
+    query: list[Any] = [*reads, _own(starts), _own(lengths), mismatches, variants, bounds]
     query.append(_own(class_ends[-1:] if inexact_ends is None else inexact_ends))
     hits = np.empty((2**18 + most_hits.sum(), 2), dtype=np.int64)
     room: list[Any] = [seeds, windows, held, tallies, hits, fewest, exact]
@@ -81,12 +79,6 @@ def sequence_digests(reads: PackedText, starts: Array, lengths: Array) -> Array:
 
 def _own(array: Array) -> Array:
     return np.array(array, dtype=np.int64)
-
-
-def _read_only(array: Array) -> Array:
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 @cache
@@ -146,7 +138,6 @@ def _search(
     seed_length: int,
     class_ends: Array,
     most_hits: Array,
-    best_only: bool,
     read_words: Array,
     read_gaps: Array,
     starts: Array,
@@ -209,7 +200,9 @@ def _search(
                 if positions[uint64(entry)] >= seeds[row, 5]:
                     seeds[row, 2] = entry
                     break
-                prefetch(words, (positions[uint64(entry)] - seeds[row, 4]) >> 5)
+                block = (positions[uint64(entry)] - seeds[row, 4]) >> 5
+                prefetch(words, block)
+                prefetch(gaps, block)
 
         first_row = 0
         for read in range(batch, batch_end):
@@ -244,10 +237,8 @@ def _search(
                         rna_class += 1
                     exact[read] += wrong == 0
                     if wrong < fewest[read, rna_class]:
-                        fewest[read, rna_class] = wrong
-                        if best_only:
-                            tallies[rna_class] = 0
-                    elif best_only and wrong > fewest[read, rna_class]:
+                        fewest[read, rna_class], tallies[rna_class] = wrong, 0
+                    elif wrong > fewest[read, rna_class]:
                         continue
                     if tallies[rna_class] < most_hits[rna_class]:
                         held[rna_class, tallies[rna_class]] = position * 4 + wrong

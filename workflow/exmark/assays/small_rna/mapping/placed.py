@@ -1,13 +1,15 @@
 """A library after mapping: each sequence in one class, with its places there."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from exmark.assays.small_rna.array_file import load_arrays, save_arrays
 from exmark.assays.small_rna.mapping.assignment import Assignment
 from exmark.assays.small_rna.mapping.hits import Hits, Places
 from exmark.assays.small_rna.mapping.runs import Pile, best_of_runs, sorting_order
@@ -15,6 +17,7 @@ from exmark.assays.small_rna.reference.folder import GENOME
 from exmark.assays.small_rna.reference.index import Array, Catalogue
 
 NEIGHBOURHOOD = 50
+Result = TypeVar("Result")
 
 
 class Library(NamedTuple):
@@ -33,13 +36,12 @@ class GenomeHits(NamedTuple):
     places: Places
 
     def save(self, path: Path) -> None:
-        with path.open("wb") as file:
-            np.savez(file, found=self.found, exact=self.exact, **self.places._asdict())
+        save_arrays(path, {"found": self.found, "exact": self.exact, **self.places._asdict()})
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with np.load(path) as saved:
-            return cls(saved["found"], saved["exact"], Places(*(saved[name] for name in Places._fields)))
+        saved = load_arrays(path)
+        return cls(saved["found"], saved["exact"], Places(*(saved[name] for name in Places._fields)))
 
 
 class Sequences(NamedTuple):
@@ -115,11 +117,20 @@ class Placed:
 
 @dataclass(frozen=True, eq=False)
 class MappedCohort:
-    """Reads one library at a time, so that memory never follows the cohort."""
+    """Reads one library at a time on each thread, so that memory never follows the cohort."""
 
     libraries: Sequence[Library]
     catalogue: Catalogue
     assignment: Assignment
+    threads: int = 1
+
+    def each(self, work: Callable[[int], Result]) -> Iterator[tuple[int, Result]]:
+        """Each library's number and result, by name, so that the order of the sheet's rows changes nothing."""
+        numbers = sorted(range(len(self.libraries)), key=lambda number: self.libraries[number].name)
+        with ThreadPoolExecutor(self.threads) as executor:
+            for first in range(0, len(numbers), self.threads):
+                some = numbers[first : first + self.threads]
+                yield from zip(some, executor.map(work, some), strict=True)
 
     def placed(self, number: int) -> Placed:
         library, catalogue = self.libraries[number], self.catalogue

@@ -1,12 +1,14 @@
 """A library's distinct inserts and how often each was seen."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from exmark.assays.small_rna.array_file import load_arrays, save_arrays
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,21 +38,9 @@ class Inserts:
         offsets = np.append(0, np.cumsum(self.lengths[chosen]))
         return type(self)(self.bases[np.repeat(chosen, self.lengths)], offsets, self.counts[chosen])
 
-    @classmethod
-    def from_counts(cls, counts: Mapping[str, int]) -> Self:
-        """Inserts in the mapping's own order."""
-        return cls(
-            bases=np.frombuffer(bytearray("".join(counts).encode()), dtype=np.uint8),
-            offsets=np.cumsum([0, *map(len, counts)], dtype=np.int64),
-            counts=np.array(list(counts.values()), dtype=np.int64),
-        )
-
     def save(self, path: Path) -> None:
-        # An open file, because NumPy appends ".npz" to a name that lacks it.
-        with path.open("wb") as file:
-            np.savez(file, bases=self.bases, offsets=self.offsets, counts=self.counts)
+        save_arrays(path, vars(self))
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with np.load(path) as saved:
-            return cls(saved["bases"], saved["offsets"], saved["counts"])
+        return cls(**load_arrays(path))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from exmark.assays.small_rna.array_file import load_arrays, save_arrays
 from exmark.assays.small_rna.reference.folder import GENOME, HAIRPIN, LONG_CLASSES
 from exmark.assays.small_rna.reference.names import record_name
 
@@ -22,10 +23,6 @@ _BLOCKS_AT_ONCE = 2048  # Few enough to stay in the processor's cache.
 CODES = np.full(256, NO_BASE, dtype=np.uint8)
 CODES[list(b"ACGT")] = range(4)
 LETTERS = np.frombuffer(b"ACGTN", dtype=np.uint8)
-
-
-def _mapped(path: Path) -> Array:
-    return np.asarray(np.load(path, mmap_mode="r"))
 
 
 def _packed(codes: Array) -> Array:
@@ -75,15 +72,6 @@ class SeedTable(NamedTuple):
     @property
     def seed_length(self) -> int:
         return (len(self.buckets) - 1).bit_length() // 2
-
-    def save(self, folder: Path) -> None:
-        folder.mkdir()
-        for name, array in zip(self._fields, self, strict=True):
-            np.save(folder / f"{name}.npy", array)
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(*(_mapped(folder / f"{name}.npy") for name in cls._fields))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,14 +130,13 @@ class Catalogue:
         about = {"format": FORMAT, "checksum": self.checksum, "classes": self.classes}
         (folder / "index.json").write_text(json.dumps(about))
         (folder / "headers.txt").write_bytes("\n".join(self.headers).encode())
-        np.savez(folder / "records.npz", record_class=self.record_class, starts=self.starts, lengths=self.lengths)
+        save_arrays(folder / "records", {name: getattr(self, name) for name in ("record_class", "starts", "lengths")})
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         about = json.loads((folder / "index.json").read_bytes())
         headers = (folder / "headers.txt").read_bytes().decode().split("\n")
-        with np.load(folder / "records.npz") as records:
-            return cls(about["checksum"], tuple(about["classes"]), headers, **records)
+        return cls(about["checksum"], tuple(about["classes"]), headers, **load_arrays(folder / "records"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,17 +158,12 @@ class Index:
         return self.transcripts.text.sequence(start, start + self.catalogue.lengths[record])
 
     def save(self, folder: Path) -> None:
-        self.transcripts.save(folder / "transcripts")
-        self.contexts.save(folder / "contexts")
-        np.save(folder / "context_matures.npy", self.context_matures)
-        np.save(folder / "hosted.npy", self.hosted)
+        save_arrays(folder / "transcripts", self.transcripts._asdict())
+        save_arrays(folder / "contexts", self.contexts._asdict())
+        save_arrays(folder / "links", {"context_matures": self.context_matures, "hosted": self.hosted})
         self.catalogue.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        tables = SeedTable.load(folder / "transcripts"), SeedTable.load(folder / "contexts")
-        return cls(
-            Catalogue.load(folder),
-            *tables,
-            *(np.load(folder / f"{name}.npy") for name in ("context_matures", "hosted")),
-        )
+        transcripts, contexts = (SeedTable(**load_arrays(folder / name)) for name in ("transcripts", "contexts"))
+        return cls(Catalogue.load(folder), transcripts, contexts, **load_arrays(folder / "links"))

@@ -2,16 +2,17 @@
 
 import re
 
+# A pattern that starts with a literal is searched for several times faster than one that starts with `\b`.
 _GENE_PATTERNS = [
     re.compile(pattern)
     for pattern in (
-        r'\bgene_(?:name|symbol)[ :=]"?([^\s";]+)',  # Ensembl FASTA, and GTF or GFF attributes
+        r'gene_(?<!\wgene_)(?:name|symbol)[ :=]"?([^\s";]+)',  # Ensembl FASTA, and GTF or GFF attributes
         r"^ENS[A-Z]*T\d[^|\s]*(?:\|[^|\s]*){4}\|([^|\s]+)\|",  # GENCODE transcripts
         r"^\S*?((?:nm-|nmt-)?tRNA-[A-Za-z]+\d?-[A-Z?]{3}[-\d]*)",  # GtRNAdb
         r"^URS\w+ .*\b(piR-[\w-]+)",  # RNAcentral piRNAs
         r"^(?:\w+_)?URS.*\((?!human\)|house.mouse\))([\w.-]+)\)$",  # RNAcentral, with the symbol in brackets
         r"^[NX][MR]_\d\S* .*\(([\w.-]+)\),",  # RefSeq
-        r"\bgene[:=](\S+)",  # Ensembl without a symbol, and gffread
+        r"gene(?<!\wgene)[:=](\S+)",  # Ensembl without a symbol, and gffread
         r"^gnl\|uv\|([^:\s]+)",  # UniVec
         r"^hg\d+_ct_[A-Za-z]+_\d+_(\S+)",  # UCSC table browser
         r"^ENST_(\S+)",
