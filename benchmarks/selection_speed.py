@@ -17,7 +17,6 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
@@ -25,8 +24,8 @@ from benchmarks.measure import print_table, time_call
 from benchmarks.panel_quality import TASKS
 from exmark import RobustSelector
 from exmark.methods import SELECTORS, build
-from exmark.preprocessing.settings import PreprocessingSettings
-from exmark.preprocessing.steps import preprocessing_steps
+from exmark.model.pipeline import preprocess
+from exmark.model.settings import ModelSettings
 from exmark.selection.base import Problem, top
 from exmark.selection.splits import draw_resamples, stratified_folds
 
@@ -44,9 +43,8 @@ CONVERGED = {
 
 
 def real_problem():
-    counts, y = TASKS[1].load(0)
-    steps = preprocessing_steps(PreprocessingSettings(batch_removal="none"), dict.fromkeys(counts.columns, ""))
-    return Problem(Pipeline(steps).fit_transform(counts, y).to_numpy(), y)
+    study = TASKS[1].load(0)
+    return Problem(preprocess(study, ModelSettings(scaling="zscore")).values.to_numpy(), study.outcome.target)
 
 
 def simulated_problem(samples, features):

@@ -23,7 +23,8 @@ from exmark.selection.base import Problem, Resample
 
 
 def colorectal(features: int | None) -> Problem:
-    counts, y = real("gse71008", "mirna_and_peaks", "CRC").load(0)
+    study = real("cohorts/gse71008", "CRC", matrix="mirna_and_peaks").load(0)
+    counts, y = study.counts, study.outcome.target
     X = scale(np.log2(counts.div(counts.sum(axis=1), axis=0).to_numpy() * 1e6 + 1))
     return Problem(np.ascontiguousarray(X[:, :features]), y)
 

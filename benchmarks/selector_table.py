@@ -2,7 +2,7 @@
 
 python -m benchmarks.selector_table [--selectors NAME ...] [--resamples N] [--recurrence SHARE] [--seeds N]
 
-Each seed is 5 folds x 3 repeats on each task, the same for all selectors. `pca` is the baseline of ten components.
+Each seed is 5 folds x 2 repeats on each task, the same for all selectors. `pca` is the baseline of ten components.
 """
 
 import argparse
@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import print_table
 from benchmarks.panel_quality import SIZE, TASKS, Method, Split, compare
+from exmark.evaluation.components import PrincipalComponents
 from exmark.methods import SELECTORS
 from exmark.selection.classifier import PanelClassifier
-from exmark.selection.methods.pca import PrincipalComponents
 from exmark.selection.settings import SelectionSettings
 
 MRMR_VARIANTS = {f"mrmr_{name}": {"method": "mrmr", "criterion": name} for name in ("fcd", "mid", "miq")}

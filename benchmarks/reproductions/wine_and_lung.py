@@ -9,9 +9,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.measure import DATA, print_table
+from exmark.evaluation.components import PrincipalComponents
 from exmark.selection.base import Floats, Problem, encode_target
 from exmark.selection.methods.mrmr import Mrmr
-from exmark.selection.methods.pca import PrincipalComponents
 from exmark.selection.methods.relief import ReliefF
 
 SIZES = (1, 2, 3, 5, 8, 11)

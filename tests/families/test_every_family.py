@@ -3,9 +3,9 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import check_estimator
 
+from exmark.evaluation.components import PrincipalComponents
 from exmark.methods import SELECTORS, build
 from exmark.selection.base import Problem, Resample
-from exmark.selection.methods.pca import PrincipalComponents
 
 FAMILIES = [(name, {}) for name in list(SELECTORS)[list(SELECTORS).index("arom") :]]
 VARIANTS = FAMILIES + [("mrmr", {"criterion": criterion}) for criterion in ("fcd", "mid", "miq")]

@@ -44,10 +44,21 @@ def test_logistic_alone_is_the_plain_rule(planted):
 
 
 def test_exactly_half_is_not_enough_and_nothing_pads_the_list(planted):
-    X, y = planted()
-    selector = RobustSelector(Scripted([(5, 6), (7, 8)]), resamples=10).fit(X, y)
-    assert selector.frequency_.max() == 0.5
-    assert selector.transform(X).shape == (60, 0)
+    selector = RobustSelector(Scripted([(4, 5, 6), (4, 7, 8)]), resamples=10).fit(*planted())
+    assert selector.frequency_[5] == 0.5
+    assert (selector.panel_.tolist(), selector.recurred_) == ([4], True)
+
+
+def test_when_nothing_recurs_the_most_voted_for_are_listed_and_it_is_said(planted):
+    selector = RobustSelector(Scripted([(5, 6), (7, 8), (9, 7), (6, 10)]), size=2, resamples=4).fit(*planted())
+    assert (selector.panel_.tolist(), selector.recurred_) == ([6, 7], False)
+
+
+def test_a_forest_lists_true_markers_on_wide_data(planted):
+    X, y = planted(40, 4000, markers=200, effect=1.5)
+    selector = RobustSelector({"method": "random_forest", "grid": 3}, resamples=30).fit(X, y)
+    assert not selector.recurred_
+    assert (selector.panel_ < 200).tolist() == [True] * 10
 
 
 def test_the_most_frequent_fill_a_panel_that_too_many_qualify_for(planted):
@@ -117,7 +128,8 @@ def test_decoys_count_the_false_markers_and_leave_the_list_alone(planted, name, 
         outranked = selector.annotations_["outranked_by_decoy"]
         assert (outranked[:markers] <= 0.2).all()
         assert markers == 10 or np.nanmean(outranked[markers:]) > 0.5
-    assert abs(np.mean(errors)) < 2.5
+        assert selector.false_discovery_["expected_false"] >= np.nansum(outranked) - 1e-9
+    assert -0.5 < np.mean(errors) < 2.5
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -127,6 +139,7 @@ def test_degenerate_matrices(planted, name):
     selector = RobustSelector(name, resamples=5, annotate=True, decoys=True)
     assert selector.fit(X, y).frequency_[1] == 0
     assert not selector.fit(np.ones((8, 3)), y).get_support().any()
+    assert selector.transform(X).shape == (8, 0)
     assert selector.fit(X, np.arange(8) == 1).frequency_[1] == 0  # a class of one
 
 

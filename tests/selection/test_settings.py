@@ -3,7 +3,9 @@ import json
 import pytest
 from pydantic import ValidationError
 
+import exmark
 from exmark.cohort.tables.sheet import read_sheet
+from exmark.config.cohort import given_cohort
 from exmark.config.schema import Config
 from exmark.errors import UserError
 from exmark.selection.checks import problems
@@ -21,7 +23,7 @@ def check(tmp_path):
     def check(selection, contrast=BINARY):
         files = {"samples": tmp_path / "samples.tsv", "counts": tmp_path / "counts.tsv"}
         config = Config(**files, selection=selection, contrasts={"main": contrast, "other": BINARY})
-        return "\n".join(problems(config, read_sheet(config.samples)))
+        return "\n".join(problems(config, given_cohort(config, read_sheet(config.samples))))
 
     return check
 
@@ -80,3 +82,15 @@ def test_known_markers_must_be_in_the_matrix(check):
     assert check({"selectors": ["arom", "lasso"], "prior": {"markers": "SIM-miR-1"}}) == ""
     with pytest.raises(UserError, match="lacks the known marker 'sim-miR-99'"):
         check({"selectors": "arom", "prior": {"markers": "sim-miR-99"}})
+
+
+def test_a_list_that_did_not_recur_says_so(tmp_path):
+    simulate_counts(24, 2000, markers=400, batches=1).write(tmp_path)
+    found = exmark.discover(
+        exmark.read_cohort(tmp_path / "counts.tsv", tmp_path / "samples.tsv"),
+        BINARY,
+        selection={"selectors": {"method": "random_forest", "grid": 2}, "resamples": 20, "decoys": False},
+        evaluation={"folds": 2, "repeats": 1},
+    )
+    assert found.biomarkers["recurred"].tolist() == [False] * 10
+    assert any("did not recur" in warning for warning in found.performance.warnings)

@@ -10,10 +10,10 @@ from sklearn.linear_model import RidgeCV
 from exmark.cohort.columns import indicators, is_numeric
 from exmark.cohort.outcomes.base import Floats, Indices, Outcome
 from exmark.evaluation.association import association
+from exmark.evaluation.components import PrincipalComponents
 from exmark.evaluation.confounding import Variable
 from exmark.model.pipeline import Fitted, scores_of
 from exmark.selection.classifier import PanelClassifier
-from exmark.selection.methods.pca import PrincipalComponents
 
 SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 200)
 # Relative to a sample's squared length, so that they suit any number of features.

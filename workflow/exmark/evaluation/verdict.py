@@ -117,6 +117,11 @@ def marker_warnings(biomarkers: pd.DataFrame) -> Iterator[str]:
     if flags:
         tracked = joined(f"{PLAIN_NAMES.get(flag, flag)} ({count})" for flag, count in flags.most_common())
         yield f"Within classes, some markers track {tracked}; see `flags` in biomarkers.tsv."
+    if "recurred" in biomarkers:
+        yield (
+            "Some markers did not recur in enough resamples, and are listed for having the most votes; see `recurred` "
+            "in biomarkers.tsv. Other features may do as well."
+        )
     if (biomarkers.filter(regex="rhat$") > CONVERGED_BELOW).any(axis=None):
         yield f"The sampler has not converged for some markers (rhat above {CONVERGED_BELOW}); give it more sweeps."
 

@@ -10,6 +10,7 @@ from exmark.section import Method, OneOrMany, Section, one_of
 
 AUTO = "auto"
 DEFAULT_MIN_READS = 5.0
+USUAL_FRACTION = 0.2
 Scaling = Literal["zscore", "pareto", "minmax", "robust", "none"]
 
 
@@ -27,12 +28,12 @@ class FilterSettings(Section):
         description="A feature counts as detected in a sample with this many reads. Left out, it is 5; with "
         "`normalization: none` there are no reads, so any value but zero counts. 0 keeps every feature.",
     )
-    min_fraction: float = Field(
-        default=0.2,
+    min_fraction: float | None = Field(
+        default=None,
         ge=0,
         le=1,
-        description="Keep features detected in this share of the training samples. Set it below the smallest "
-        "group's share of a contrast, or a marker found in that group alone is lost.",
+        description=f"Keep features detected in this share of the training samples. Left out, it is {USUAL_FRACTION}, "
+        "or half the smallest class's share if that is less, so that a marker of a rare class is kept.",
     )
 
 

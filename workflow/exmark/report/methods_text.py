@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from exmark.config.schema import Config
 from exmark.methods import SELECTORS, method_class
-from exmark.preprocessing.settings import DEFAULT_MIN_READS
+from exmark.preprocessing.settings import DEFAULT_MIN_READS, USUAL_FRACTION
 from exmark.report.blocks import Column, Section, table_of
 from exmark.report.results import Results
 from exmark.section import Method
@@ -104,7 +104,10 @@ def _filter(config: Config) -> Iterator[str]:
     else:
         detected = f"had at least {DEFAULT_MIN_READS if least is None else least:g} reads"
     if least != 0:
-        yield f"Features were kept if they {detected} in {config.filter.min_fraction:.0%} or more of training samples."
+        share = config.filter.min_fraction
+        rare = ", or in half as many as the smallest class holds" if share is None else ""
+        share = USUAL_FRACTION if share is None else share
+        yield f"Features were kept if they {detected} in {share:.0%} or more of training samples{rare}."
 
 
 def _normalization(config: Config, has_batches: bool) -> Iterator[str]:
@@ -147,8 +150,8 @@ def _selection(config: Config) -> Iterator[str]:
         else f"of at most {selection.size} markers"
     )
     yield (
-        f"The panel, {size}, came from features shortlisted in more than {selection.recurrence:.0%} of resamples, "
-        f"and the final model was {_named(selection.classifier, MODELS)}."
+        f"The panel, {size}, came from features shortlisted in more than {selection.recurrence:.0%} of resamples "
+        f"(or most often, where the votes were split), and the final model was {_named(selection.classifier, MODELS)}."
     )
     if fdr := applied_fdr(selection.fdr, [each.method for each in selection.selectors]):
         yield f"A marker much weaker than the best also had to pass an F test, at a false discovery rate of {fdr:g}."

@@ -28,7 +28,11 @@ def _figures(performance: Performance) -> Iterator[Figure]:
         (performance.balanced_accuracy if performance.kind == "multiclass" else None, ".0%", "balanced accuracy"),
         (performance.regression and performance.regression.r2, ".2f", "R² on held-out samples"),
         (performance.stability, ".2f", "stability: 1 if every fold finds the same panel"),
-        ((performance.false_discovery or {}).get("expected_false"), ".1f", "false markers expected, from decoys"),
+        (
+            (performance.false_discovery or {}).get("expected_false"),
+            ".1f",
+            "false markers, as decoys cautiously estimate",
+        ),
         (performance.permutation and performance.permutation.p_value, ".2g", "p-value against shuffled labels"),
     ]
     yield from (Figure(format(value, spec), meaning) for value, spec, meaning in optional if value is not None)

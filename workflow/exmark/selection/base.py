@@ -5,16 +5,19 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.linalg import orth
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
+from exmark.selection.bounding import standardized
 from exmark.selection.options import Count, check_options
 
 Floats = NDArray[np.float64]
@@ -34,12 +37,17 @@ class Resample:
 
 @dataclass(frozen=True)
 class Problem:
-    """Scaled samples-by-features data. `y` is 0..k-1 for classes and float for a continuous outcome."""
+    """Scaled samples-by-features data. `y` is 0..k-1 for classes and float for a continuous outcome.
+
+    `cohorts` numbers each sample's cohort from 0, and is None unless there are several.
+    """
 
     X: Floats
     y: NDArray[Any]
     subjects: NDArray[Any] | None = None
     related: Sequence["Problem"] = ()
+    cohorts: Indices | None = None
+    covariates: Floats | None = None
 
     @property
     def continuous(self) -> bool:
@@ -55,9 +63,28 @@ class Problem:
         rows = rankdata(self.y)[None] if self.continuous else one_against_rest(self.y, self.y.max() + 1)
         return rows.T.astype(float)
 
+    @property
+    def members(self) -> Floats:
+        """Samples by cohorts: 1 where the sample belongs."""
+        return np.ones((len(self.y), 1)) if self.cohorts is None else np.eye(self.cohorts.max() + 1)[self.cohorts]
+
+    @cached_property
+    def known(self) -> Floats:
+        """Orthonormal columns for what markers must add to: each cohort's level, and the covariates."""
+        covariates = [] if self.covariates is None else [standardized(self.covariates)]
+        return orth(np.hstack([self.members, *covariates]), 1e-8)
+
+    def adjusted(self, values: NDArray[Any]) -> NDArray[Any]:
+        """What `known` leaves unexplained of each column; exactly 0 where it explains all."""
+        known = self.known.astype(values.dtype)
+        rest = values - known @ (known.T @ values)
+        rest[:, np.einsum("ij,ij->j", rest, rest) < 1e-10 * np.einsum("ij,ij->j", values, values)] = 0
+        return rest
+
     def subset(self, rows: Indices) -> "Problem":
-        subjects = None if self.subjects is None else self.subjects[rows]
-        return Problem(self.X[rows], self.y[rows], subjects, self.related_to(rows))
+        labels: list[Any] = [self.subjects, self.cohorts, self.covariates]
+        subjects, cohorts, covariates = (None if each is None else np.take(each, rows, axis=0) for each in labels)
+        return Problem(self.X[rows], self.y[rows], subjects, self.related_to(rows), _cohort_codes(cohorts), covariates)
 
     def with_columns(self, columns: Indices) -> "Problem":
         return replace(self, X=self.X.take(columns, axis=1), related=[t.with_columns(columns) for t in self.related])
@@ -121,16 +148,25 @@ def with_progress(rankings: Iterable[Indices], total: int, name: str) -> Iterato
         yield ranking
 
 
-def training_problem(estimator: BaseEstimator, X: Any, y: Any, groups: Any, least_features: int = 1) -> Problem:
+def training_problem(
+    estimator: BaseEstimator, X: Any, y: Any, groups: Any, cohorts: Any = None, least_features: int = 1
+) -> Problem:
     """Check the arguments of `fit`, and note the features on `estimator`."""
     check_options(estimator)
     validate_data(estimator, X, y, skip_check_array=True)
     values, y = check_X_y(_plain(X), y, dtype=np.float64, order="C", ensure_min_features=least_features)
     estimator.n_features_in_ = values.shape[1]
-    if groups is not None and len(groups) != len(y):
-        raise ValueError(f"There are {len(y)} samples but {len(groups)} groups; give one subject for each sample.")
+    for name, given in (("groups", groups), ("cohorts", cohorts)):
+        if given is not None and len(given) != len(y):
+            raise ValueError(f"There are {len(y)} samples but {len(given)} {name}; give one for each sample.")
     subjects = None if groups is None else np.asarray(groups)
-    return Problem(values, encode_target(y, getattr(estimator, "outcome", "auto")), subjects)
+    y = encode_target(y, getattr(estimator, "outcome", "auto"))
+    return Problem(values, y, subjects, cohorts=_cohort_codes(cohorts))
+
+
+def _cohort_codes(cohorts: Any) -> Indices | None:
+    names, codes = np.unique([] if cohorts is None else np.asarray(cohorts), return_inverse=True)
+    return codes if len(names) > 1 else None
 
 
 def new_values(estimator: BaseEstimator, X: Any) -> Floats:

@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from exmark.methods import SELECTORS, build
 from exmark.selection.base import Floats, Problem, new_values, training_problem
 from exmark.selection.bounding import center_and_spread, softly_limited
+from exmark.selection.cohorts import cohort_weights
 from exmark.selection.options import check_options
 from exmark.selection.scoring import log_probabilities
 from exmark.selection.settings import DEFAULT_CLASSIFIER
@@ -38,7 +39,7 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None, cohorts: Any = None) -> Self:
-        problem = training_problem(self, X, y, groups, least_features=0)
+        problem = training_problem(self, X, y, groups, cohorts, least_features=0)
         self.classes_ = np.empty(0) if problem.continuous else np.unique(y)
         self.center_, spread = center_and_spread(problem.X)
         self.weight_ = 1 / spread
@@ -87,8 +88,14 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         limited = self._limited(problem.X)
         spread = center_and_spread(limited)[1]
         model = Ridge(PENALTY) if problem.continuous else LogisticRegression(C=1 / PENALTY, solver="newton-cholesky")
-        model.fit(limited / spread, problem.y)
-        self.coef_, self.intercept_ = np.atleast_2d(model.coef_) / spread, np.atleast_1d(model.intercept_)
+        # Each cohort has a level of its own, on a scale that all but escapes the penalty. Scores leave it out.
+        weights = cohort_weights(problem)
+        levels = PENALTY * (problem.members - np.average(problem.members, axis=0, weights=weights))
+        model.fit(np.hstack([limited / spread, levels]), problem.y, sample_weight=weights)
+        self.coef_, self.intercept_ = (
+            np.atleast_2d(model.coef_)[:, : len(spread)] / spread,
+            np.atleast_1d(model.intercept_),
+        )
 
     def _fit_tuned(self, problem: Problem) -> None:
         if problem.continuous:

@@ -2,16 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
 from exmark.selection.base import Floats, Indices, Problem, Ranker
+from exmark.selection.cohorts import SUSPECT, evened, local_features
 from exmark.selection.redundancy import distinct, duplicate_pairs, without_duplicates
-from exmark.selection.settings import Resampling
-from exmark.selection.significance import credible_features
+from exmark.selection.settings import DEFAULT_FDR, Resampling
+from exmark.selection.significance import single_feature_evidence
 from exmark.selection.splits import draw_resamples
+
+# This many good features split the votes among them, and leave no places over for noise to fill.
+WIDESPREAD = 30
+SPARE = 100  # runners-up, for the places of near-duplicates
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,12 @@ class Tally:
     selector_frequency: dict[str, Floats]
     frequency: Floats
     order: Indices  # every feature that was picked, best first
+
+
+@dataclass(frozen=True)
+class Eligibility:
+    credible: NDArray[np.bool_]  # may be listed
+    interchangeable: NDArray[np.bool_]  # pool their votes, and so recur together
 
 
 def tally(votes: Mapping[str, Votes], size: int, resamples: int, features: int) -> Tally:
@@ -53,6 +65,7 @@ class Consensus:
     resampling: Resampling
     leave_out: float
     recurrence: float
+    pools_votes: bool
     duplicate_correlation: float | None
     upregulated_only: bool
     fdr: float | None
@@ -60,7 +73,7 @@ class Consensus:
     seed: int
 
     def candidates(self, problem: Problem) -> Indices:
-        usable = np.ptp(problem.X, axis=0) > 0
+        usable = (np.ptp(problem.X, axis=0) > 0) & ~local_features(problem)
         if self.upregulated_only:
             usable &= _rises(problem)
         columns = np.flatnonzero(usable)
@@ -76,6 +89,7 @@ class Consensus:
         resamples = draw_resamples(
             problem.y, problem.subjects, self.resamples, self.seed, self.resampling, self.leave_out
         )
+        resamples = [evened(problem, resample) for resample in resamples]
         votes = {}
         for name, ranker in self.rankers.items():
             ranker = self._prepared(ranker, columns, (largest if ranker.nested else size) + ranker.reach)
@@ -84,28 +98,36 @@ class Consensus:
             votes[name] = Votes(columns[np.concatenate(rankings).astype(np.intp)], places, ranker.reach)
         return votes
 
-    def credible(self, problem: Problem) -> NDArray[np.bool_]:
-        return np.ones(problem.X.shape[1], dtype=bool) if self.fdr is None else credible_features(problem, self.fdr)
+    def eligibility(self, problem: Problem) -> Eligibility:
+        strong, q_values = single_feature_evidence(problem)
+        significant = q_values <= (self.fdr or DEFAULT_FDR)
+        credible = (strong | significant) & ~local_features(problem, SUSPECT)
+        return Eligibility(
+            credible | (self.fdr is None or credible.sum() >= WIDESPREAD),
+            significant & (self.pools_votes and significant.sum() >= WIDESPREAD),
+        )
 
     def panels(
-        self, problem: Problem, votes: Mapping[str, Votes], credible: NDArray[np.bool_], largest: int
+        self, problem: Problem, votes: Mapping[str, Votes], eligible: Eligibility, largest: int
     ) -> list[Indices]:
-        """The panel for each size from 1 to `largest`: never more than that many, and only features that recur.
+        """The panel for each size from 1 to `largest`: the features that recur or, if none does, the most voted for.
 
         A feature that is not credible leaves its place empty, since those below it won fewer votes still.
         """
         recurrent = []
         for size in range(1, largest + 1):
             counted = tally(votes, size, self.resamples, problem.X.shape[1])
-            recurrent.append(counted.order[counted.frequency[counted.order] > self.recurrence])
+            pooled = np.where(eligible.interchangeable, counted.frequency @ eligible.interchangeable, counted.frequency)
+            recurs = pooled[counted.order] > self.recurrence
+            recurrent.append((counted.order[recurs] if recurs.any() else counted.order)[: size + SPARE])
         involved = np.unique(np.concatenate(recurrent))
         if self.duplicate_correlation is not None and len(involved):
             pairs = duplicate_pairs(problem, involved, self.duplicate_correlation)
             places = (np.searchsorted(involved, columns) for columns in recurrent)
             recurrent = [involved[at[distinct(pairs[np.ix_(at, at)])]] for at in places]
-        return [columns[:size][credible[columns[:size]]] for size, columns in enumerate(recurrent, 1)]
+        return [columns[:size][eligible.credible[columns[:size]]] for size, columns in enumerate(recurrent, 1)]
 
-    def annotations(self, problem: Problem, size: int) -> dict[str, Floats]:
+    def annotations(self, problem: Problem, size: int) -> dict[str, NDArray[Any]]:
         """What the selectors can say of each feature beyond its frequency; NaN where it was no candidate."""
         columns = self.candidates(problem)
         found: dict[str, Floats] = {}

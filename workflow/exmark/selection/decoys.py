@@ -13,15 +13,17 @@ from exmark.selection.consensus import Consensus, tally
 from exmark.selection.splits import subject_codes
 
 SHUFFLES = 10
+# Decoys outrank even the luckiest false marker about half the time. One outranked this often counts as wholly false.
+AS_IF_FALSE = 0.3
 
 
 def against_decoys(consensus: Consensus, problem: Problem, panel: Indices) -> tuple[dict[str, float], Floats]:
-    """The vote is repeated with a decoy for every feature. The decoys that outrank the last of as many real features
-    as the list holds estimate its false ones.
+    """The vote is repeated with a decoy for every feature. Returns the false markers to expect, erring on the high
+    side, and the share of shuffles in which a decoy got ahead of each marker's place.
     """
     rng = np.random.default_rng(consensus.seed)
     features, markers = problem.X.shape[1], len(panel)
-    passed, beaten = [], []
+    beaten = []
     for _ in range(SHUFFLES):
         brief = replace(consensus, resamples=-(-consensus.resamples // SHUFFLES), seed=int(rng.integers(2**31)))
         related = [_with_decoys(task, rng) for task in problem.related]
@@ -29,13 +31,11 @@ def against_decoys(consensus: Consensus, problem: Problem, panel: Indices) -> tu
         order = tally(brief.votes(doubled, 2 * markers, 2 * markers), 2 * markers, brief.resamples, 2 * features).order
         decoys_before = np.cumsum(order >= features)
         real = decoys_before[order < features]
-        passed.append(real[markers - 1] if len(real) >= markers else markers)
         # By place, not by name: this vote may well prefer a marker's stand-in.
         beaten.append(np.arange(markers) >= (real == 0).sum())
-    # Correlated decoys sometimes win all together, which would carry a mean away.
-    expected = float(min(np.median(passed), markers))
     outranked = np.full(features, np.nan)
     outranked[panel] = np.mean(beaten, axis=0)
+    expected = float(np.minimum(outranked[panel] / AS_IF_FALSE, 1).sum())
     return {"expected_false": expected, "rate": min(1.0, (1 + expected) / markers)}, outranked
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
+from scipy.linalg import orth
 
 from exmark.selection.base import Indices, Problem, top
 from exmark.selection.bounding import bounded, standardized
@@ -61,7 +61,5 @@ def stand_ins(problem: Problem, panel: Indices) -> dict[int, list[tuple[int, flo
 
 
 def outcome_basis(problem: Problem) -> NDArray[np.float32]:
-    """Orthonormal columns that span the class means, or the trend along a continuous outcome's ranks."""
-    y = (rankdata(problem.y) if problem.continuous else problem.y)[:, None]
-    columns = y - y.mean() if problem.continuous else y == np.unique(y)
-    return (columns / np.linalg.norm(columns, axis=0)).astype(np.float32)
+    """Orthonormal columns that span the differences between classes, or the trend along a number's ranks."""
+    return orth(problem.adjusted(problem.targets), 1e-8).astype(np.float32)

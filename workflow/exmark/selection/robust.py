@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, check_X_y
 
 from exmark.errors import UserError
 from exmark.methods import SELECTORS, build
@@ -45,7 +46,7 @@ class RobustSelector(PanelSelector):
 
     After `fit`, `panel_` holds the chosen columns, best first, and may be empty; `frequency_` holds each feature's
     share of the resamples, averaged over `selector_frequency_` (0 if it fails the `fdr` test); and `size_` is the size
-    that was applied.
+    that was applied. `recurred_` is False if a marker is listed for its votes although it did not recur by itself.
     """
 
     selector: Any = DEFAULT_SELECTOR
@@ -78,23 +79,37 @@ class RobustSelector(PanelSelector):
         cohorts: Any = None,
         covariates: Any = None,
     ) -> Self:
-        """`groups` names each sample's subject; a subject is left out of a resample whole or not at all."""
-        problem = training_problem(self, X, y, groups)
+        """`groups` names each sample's subject; a subject is left out of a resample whole or not at all.
+
+        `cohorts` names each sample's cohort: effects are taken within cohorts, and must not rest on one of them.
+        `covariates` is numeric, samples by columns: markers are chosen for what they add to these.
+        """
+        problem = training_problem(self, X, y, groups, cohorts)
         problem = replace(problem, related=[self._aligned(task) for task in related or ()])
+        if covariates is not None and np.size(covariates):
+            problem = replace(problem, covariates=check_X_y(covariates, y, dtype=float)[0])
+        if problem.known.shape[1] > 1:
+            problem = replace(problem, X=problem.adjusted(problem.X))
         consensus = self._consensus(problem)
         size = smallest_good_size(consensus, problem, self.max_size) if self.size == "auto" else self.size
         largest = max(size, self.max_size)
         votes = consensus.votes(problem, size, largest)
         counted = tally(votes, size, self.resamples, self.n_features_in_)
-        credible = consensus.credible(problem)
+        eligible = consensus.eligibility(problem)
 
         self.size_ = size
-        self.panels_ = consensus.panels(problem, votes, credible, largest)
+        self.panels_ = consensus.panels(problem, votes, eligible, largest)
         self.panel_ = self.panels_[size - 1]
-        self.frequency_ = counted.frequency * credible
-        self.selector_frequency_ = {name: shares * credible for name, shares in counted.selector_frequency.items()}
+        self.frequency_ = counted.frequency * eligible.credible
+        self.selector_frequency_ = {
+            name: shares * eligible.credible for name, shares in counted.selector_frequency.items()
+        }
         self.stand_ins_ = stand_ins(problem, self.panel_) if self.annotate else {}
         self.annotations_ = consensus.annotations(problem, size) if self.annotate else {}
+        recurs = counted.frequency > self.recurrence
+        self.recurred_ = bool(recurs[self.panel_].all())
+        if self.annotate and not self.recurred_:
+            self.annotations_["recurred"] = recurs
         self.false_discovery_ = None
         if self.decoys and len(self.panel_):
             self.false_discovery_, outranked = against_decoys(consensus, problem, self.panel_)
@@ -136,6 +151,7 @@ class RobustSelector(PanelSelector):
             self.resampling,
             self.leave_out,
             self.recurrence,
+            DEFAULT_SELECTOR in rankers,
             correlation,
             self.upregulated_only,
             applied_fdr(self.fdr, list(rankers)),

@@ -72,7 +72,11 @@ class SelectionSettings(Section):
     leave_out: LeaveOut = Field(
         0.1, description="The share of subjects that a resample leaves out. More gives a stricter list."
     )
-    recurrence: Recurrence = Field(0.5, description="A marker must be picked in more than this share of the resamples.")
+    recurrence: Recurrence = Field(
+        0.5,
+        description="A marker must be picked in more than this share of the resamples. "
+        "Where the votes are split, the most voted for are listed, with a warning.",
+    )
     duplicate_correlation: Correlation | None = Field(
         DUPLICATE_CORRELATION,
         description="Features this correlated, within classes too, are near-duplicates: only the best stands for "

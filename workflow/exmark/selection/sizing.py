@@ -24,7 +24,7 @@ def smallest_good_size(consensus: Consensus, problem: Problem, largest: int) -> 
         if len(np.unique(problem.y[test])) < 2 or not _teaches_all(problem, train):
             continue
         known = problem.subset(train)
-        panels = brief.panels(known, brief.votes(known, largest, largest), brief.credible(known), largest)
+        panels = brief.panels(known, brief.votes(known, largest, largest), brief.eligibility(known), largest)
         scores.append([_score(known, problem.X[np.ix_(test, panel)], problem.y[test], panel) for panel in panels])
     if len(scores) < 2:
         return largest
