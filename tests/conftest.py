@@ -16,10 +16,11 @@ settings.load_profile("seeded")
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    """CI installs every oracle, so a skip there is a fault."""
+def pytest_runtest_makereport(item):
+    """CI installs every oracle, so a skip there is a fault. Only the public data may be absent."""
     report = yield
-    if report.skipped and os.environ.get("EXMARK_NO_SKIPS"):
+    lacks_data = "data" in item.fixturenames and not DATA.is_dir()
+    if report.skipped and os.environ.get("EXMARK_NO_SKIPS") and not lacks_data:
         report.outcome = "failed"
     return report
 

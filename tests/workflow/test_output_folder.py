@@ -53,7 +53,7 @@ def test_the_terminal_shows_progress_then_the_verdict(finished):
     folder, _, printed = finished
     *progress, verdict, report = printed.splitlines()
     assert len(progress) < 20
-    assert any(re.match(r"qc: done .* about \d+ \w+ left", line) for line in progress)
+    assert any(re.match(r"cohort: done .* about \d+ \w+ left", line) for line in progress)
     assert verdict == f"cancer (supported): {json.loads((folder / 'cancer/performance.json').read_text())['summary']}"
     assert report == "Report: report.html"
 
