@@ -76,7 +76,10 @@ def _recorded(rule: Any) -> Iterator[Task]:
         yield Task(rule.input, files, own, rule.wildcards, rule.threads, lambda name: drafts.folder(output / name))
         with Path(log).open("a", encoding="utf-8") as stream:
             print(_usage(rule), file=stream)
-        record = Record(settings, inputs, software_used(), {name: None for name in [name_in(output, log)] if name})
+        declared: dict[str, str | None] = {
+            name: None for path in (log, *rule.output) if (name := name_in(output, path))
+        }
+        record = Record(settings, inputs, software_used(), declared)
         drafts.publish(output, record, record_path(output, log), map(Path, rule.output))
 
 

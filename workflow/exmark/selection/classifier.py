@@ -87,11 +87,12 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
     def _fit_bounded(self, problem: Problem) -> None:
         limited = self._limited(problem.X)
         spread = center_and_spread(limited)[1]
-        model = Ridge(PENALTY) if problem.continuous else LogisticRegression(C=1 / PENALTY, solver="newton-cholesky")
+        model = Ridge() if problem.continuous else LogisticRegression(solver="newton-cholesky")
         # Each cohort has a level of its own, on a scale that all but escapes the penalty. Scores leave it out.
         weights = cohort_weights(problem)
         levels = PENALTY * (problem.members - np.average(problem.members, axis=0, weights=weights))
-        model.fit(np.hstack([limited / spread, levels]), problem.y, sample_weight=weights)
+        # The weights set the penalty too, since its parameter's name differs between versions of scikit-learn.
+        model.fit(np.hstack([limited / spread, levels]), problem.y, sample_weight=weights / PENALTY)
         self.coef_, self.intercept_ = (
             np.atleast_2d(model.coef_)[:, : len(spread)] / spread,
             np.atleast_1d(model.intercept_),
