@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from exmark.simulation.reads import simulate_reads
+
 pytestmark = pytest.mark.cluster
 
 PROFILES = Path(__file__).resolve().parents[2] / "workflow" / "profiles"
@@ -96,16 +98,18 @@ def submissions():
     return len(inside("squeue", "--states=all", "--noheader").splitlines())
 
 
-def test_the_example_on_slurm_equals_a_local_run(slurm, tmp_path, run_workflow, workflow_command, tables):
-    run_workflow(tmp_path / "local", None, cores=2)
+def test_reads_on_slurm_equal_a_local_run(slurm, tmp_path, run_workflow, workflow_command, tables, quick):
+    simulate_reads(tmp_path, samples=10, batches=2, depth=8000, mirnas=60, effect=3)
+    config = {"samples": "../samples.tsv", "reference": "../reference", **quick}
+    run_workflow(tmp_path / "local", config, cores=2)
     # This SLURM keeps no accounts, so it is asked through squeue; and it is asked often, to finish sooner.
     no_accounting = ["--slurm-status-command", "squeue", "--slurm-no-account"]
     impatient = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
     options = ["--profile", PROFILES / "slurm", "--retries", "0", *no_accounting, *impatient]
     before = submissions()
-    inside(*workflow_command(tmp_path / "slurm", None, *options, cores=2), cwd=tmp_path / "slurm")
+    inside(*workflow_command(tmp_path / "slurm", config, *options, cores=2), cwd=tmp_path / "slurm")
     assert tables(tmp_path / "slurm" / "results") == tables(tmp_path / "local" / "results")
-    assert 5 < submissions() - before < 25  # of about a hundred jobs
+    assert 5 < submissions() - before < 20  # of about thirty jobs
 
 
 def test_the_generic_profile_submits_with_each_jobs_resources(slurm, tmp_path, matrix_config, workflow_command):

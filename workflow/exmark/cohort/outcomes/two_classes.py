@@ -90,6 +90,6 @@ def _calibration_slope(y: NDArray[Any], probabilities: Floats) -> float | None:
     if not (len(cases) and len(controls)) or cases.min() >= controls.max() or controls.min() >= cases.max():
         return None  # The classes do not overlap, so no finite slope fits best.
     standardised = (log_odds - log_odds.mean())[:, None] / log_odds.std()
-    return float(
-        LogisticRegression(C=np.inf, tol=1e-8, max_iter=1000).fit(standardised, y).coef_[0, 0] / log_odds.std()
-    )
+    # Such weights leave no penalty, whose parameter's name differs between versions of scikit-learn.
+    fitted = LogisticRegression(tol=1e-8, max_iter=1000).fit(standardised, y, sample_weight=np.full(len(y), 1e12))
+    return float(fitted.coef_[0, 0] / log_odds.std())
