@@ -55,8 +55,8 @@ class Progress:
         status = f"{label:<22}{self.total - self.left.total():>5} of {self.total} jobs in {duration(elapsed)}"
         if not self.seconds or not self.left.total():
             return status
-        # A rule that has not run yet is taken to be like the others. The jobs so far show how many run at once.
+        # A rule that has not run yet is taken to be like the slowest. The jobs so far show how many run at once.
         means = {rule: fmean(seconds) for rule, seconds in self.seconds.items()}
-        work_left = sum(count * means.get(rule, fmean(means.values())) for rule, count in self.left.items())
+        work_left = sum(count * means.get(rule, max(means.values())) for rule, count in self.left.items())
         work_done = sum(map(sum, self.seconds.values()))
         return f"{status}, about {duration(max(1, elapsed * work_left / work_done))} left"
