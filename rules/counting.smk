@@ -32,7 +32,7 @@ if not CONFIG.predict:
         threads: 2
         resources:
             # The pool of reads has a fixed limit, so memory does not follow the cohort.
-            mem_mb=memory_by_largest(2200, 4),
+            mem_mb=memory_by_largest(2200, 6),
             runtime=minutes(5, 1),
         params:
             settings=job_settings(

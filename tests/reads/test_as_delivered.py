@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.kit_reads import A, as_read, write_fastq
 from exmark.assays.small_rna.library_qc import write_library_qc
+from exmark.assays.small_rna.reference.fasta import read_fasta
 from exmark.cohort.tables.results import read_result
 from exmark.errors import UserError
 
@@ -57,3 +58,12 @@ def test_unaligned_bam_reads_as_its_fastq_does(world, trim, tmp_path, rng):
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(UserError, match="truncated"):
         trim(path)
+
+
+@pytest.mark.parametrize("start", ["", ">r\nACGT\n", "@r\nACGT\n+\nFFFF\n"])
+def test_endless_blank_lines_are_refused(trim, tmp_path, start):
+    (tmp_path / "reads").write_text(start + "\n" * 3_000_000)
+    with pytest.raises(UserError, match="blank lines in a row"):
+        trim(tmp_path / "reads")
+    with pytest.raises(UserError, match=r"blank lines in a row|expected a FASTA header"):
+        list(read_fasta(tmp_path / "reads"))

@@ -25,12 +25,12 @@ def cohort(world, tmp_path, rng):
 
 def test_the_table_reports_each_library_and_an_empty_one_stops_nothing(cohort, run_workflow, tmp_path):
     (tmp_path / "empty.fastq.gz").touch()
-    config = cohort("007\tx\ta.fastq.gz\tTruSeq", "pt 3\tx\tb.fastq.gz\t", "NA\ty\tempty.fastq.gz\t")
+    config = cohort("007\tx\ta.fastq.gz\tTruSeq", "P1{rep2}\tx\tb.fastq.gz\t", "NA\ty\tempty.fastq.gz\t")
     printed = run_workflow(tmp_path, config, TABLE).stdout
     rows = list(csv.DictReader((tmp_path / TABLE).read_text().splitlines(), delimiter="\t"))
     assert [(row["sample"], row["kit"], row["basis"], row["kept_reads"]) for row in rows] == [
         ("007", "TruSeq", "confirmed", "400"),
-        ("pt 3", "nextflex_v3", "inferred", "400"),
+        ("P1{rep2}", "nextflex_v3", "inferred", "400"),
         ("NA", "unknown", "assumed", "0"),
     ]
     assert rows[2]["notes"] == "The library has no reads."

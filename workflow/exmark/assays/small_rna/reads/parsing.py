@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from exmark.assays.small_rna.reads.files import MAX_LINE_LENGTH, first_lines, line_too_long, open_reads, truncated
 from exmark.assays.small_rna.reads.settings import MAX_READ_LENGTH
 from exmark.assays.small_rna.reads.simd import PADDING, WIDTH, equal_mask, lowest_bit
+from exmark.assays.small_rna.reference.fasta import MOST_BLANK_LINES, refusing_endless_blanks, too_many_blanks
 from exmark.errors import UserError
 from exmark.kernels import kernel
 
@@ -156,6 +157,8 @@ def _fastq_batches(stream: BufferedReader, path: Path, style: re.Pattern[bytes] 
             raise truncated(path)
         if fault:
             raise _fault(path, lines_before + lines + 1, fault)
+        if not records and lines > MOST_BLANK_LINES:
+            raise too_many_blanks(path)
         headers, starts, ends, qualities = spans[:, :records]
         weights = ones[:records]
         if style:
@@ -168,7 +171,8 @@ def _fastq_batches(stream: BufferedReader, path: Path, style: re.Pattern[bytes] 
 
 def _fasta_records(stream: BufferedReader, path: Path) -> Iterator[tuple[bytes, bytes]]:
     header, sequence = b"", b""
-    for number, raw in enumerate(iter(lambda: stream.readline(MAX_LINE_LENGTH + 3), b""), 1):
+    lines = refusing_endless_blanks(path, iter(lambda: stream.readline(MAX_LINE_LENGTH + 3), b""))
+    for number, raw in enumerate(lines, 1):
         line = raw.strip()
         if line.startswith(b">"):
             if header:

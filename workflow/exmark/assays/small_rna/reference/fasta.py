@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from lzma import LZMAError
 from pathlib import Path
+from typing import AnyStr
 
 from isal import isal_zlib
 from xopen import xopen
@@ -22,6 +23,20 @@ WHITESPACE = b" \t\n"
 LETTERS = b"ACGTU" + AMBIGUOUS
 AS_DNA = bytes.maketrans(LETTERS + LETTERS.lower(), (b"ACGTT" + b"N" * len(AMBIGUOUS)) * 2)
 MAX_LINE = 300_000_000  # Above any human or mouse chromosome written on one line.
+MOST_BLANK_LINES = 100_000
+
+
+def too_many_blanks(path: Path) -> UserError:
+    return UserError(f"{path} has over {MOST_BLANK_LINES:,} blank lines in a row, so it is damaged.")
+
+
+def refusing_endless_blanks(path: Path, lines: Iterator[AnyStr]) -> Iterator[AnyStr]:
+    blanks = 0
+    for line in lines:
+        blanks = blanks + 1 if line.isspace() else 0
+        if blanks > MOST_BLANK_LINES:
+            raise too_many_blanks(path)
+        yield line
 
 
 @contextmanager
@@ -29,7 +44,7 @@ def open_lines(path: Path, longest: int) -> Iterator[Iterator[str]]:
     """The lines of a text file, compressed or not. A line of `longest` characters has been cut there."""
     try:
         with xopen(path, "rt", threads=0, encoding="utf-8-sig", errors="replace") as text:
-            yield iter(partial(text.readline, longest), "")
+            yield refusing_endless_blanks(path, iter(partial(text.readline, longest), ""))
     except (OSError, EOFError, zlib.error, isal_zlib.error, LZMAError) as error:  # type: ignore[misc]
         raise UserError(f"{path} cannot be read ({error}); copy or download it again.") from error
 
