@@ -153,6 +153,7 @@ def main() -> None:
         "--mirge", type=Path, default=shutil.which("miRge3.0"), help="the miRge3.0 program (pip: mirge3)"
     )
     parser.add_argument("--repeats", type=int, default=3, help="runs of exmark, of which the median is shown")
+    parser.add_argument("--reads", type=int, default=3_000_000, help="in each of the four libraries")
     parser.add_argument("--deep-reads", type=int, default=30_000_000)
     parser.add_argument("--wide", type=int, nargs=3, default=[200, 500_000, 150], metavar=("SAMPLES", "READS", "MB"))
     args = parser.parse_args()
@@ -166,7 +167,7 @@ def main() -> None:
             # Compiles the kernels and builds the index.
             bench.matrices(bench.deep_cohort(2, 20_000))
         if parts & set(PARTS[:5]):
-            cohort = args.cohort.resolve() if args.cohort else bench.deep_cohort(4, 3_000_000)
+            cohort = args.cohort.resolve() if args.cohort else bench.deep_cohort(4, args.reads)
             if parts - {"kits", *PARTS[5:]}:
                 header = ["Route", "Wall seconds", "CPU seconds", "Peak MB", "Time against the first row"]
                 print_table(header, route_rows(bench, cohort, args))

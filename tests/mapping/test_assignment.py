@@ -77,3 +77,9 @@ def test_a_catalogued_piece_of_a_trna_is_no_pirna_even_among_abundant_pirnas(tmp
     reads = {trna[:31]: 700, trna[:30]: 200, trna[:32]: 100, trna[-19:] + "CCA": 2000, pirna: 500}
     fates = read_rows(count_cohort(tmp_path, index, {"S": reads})["fates"])[0]
     assert (fates["tRNA"], fates["piRNA"]) == ("3000", "500")
+
+
+def test_a_pirna_that_is_a_variant_of_another_rna_names_it(tmp_path):
+    index = build_index(write_reference(tmp_path, {"Y_RNA": {"RNY4": RRNA[50:]}, "piRNA": {"piR-1": NEAR_RRNA}}))
+    features = read_rows(count_cohort(tmp_path, index, {"S": {NEAR_RRNA: 10}})["features"])
+    assert [(row["gene"], row["aliases"]) for row in features] == [("piR-1", "RNY4")]

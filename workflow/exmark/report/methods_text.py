@@ -70,13 +70,18 @@ def _reads(results: Results) -> Iterator[str]:
     layout = f" (layout: {'; or '.join(layouts)}{inferred})" if layouts else ""
     yield f"Reads were trimmed{layout}{quality}, and inserts shorter than {reads.min_length} nt were discarded."
     if libraries["umi_duplicate"].any():
-        yield "Reads that shared both insert and UMI were counted once."
+        corrected = ", allowing for sequencing errors and for UMIs shared by chance" * reads.correct_umis
+        yield f"Reads that shared both insert and UMI were counted once{corrected}."
     order = orders.loc[orders["chosen"], "order"].iloc[0].split(",")
-    how = "chosen as the order that best fitted the reads" if mapping.order == "auto" else "fixed beforehand"
+    how = "the first class that it matched in the fixed order"
+    if mapping.order == "auto":
+        how = (
+            "the class with the fewest mismatches and the most support from other reads, with ties settled in the order"
+        )
     yield (
         f"Each distinct insert was matched to the sense strand of the reference without gaps and with at most "
-        f"{mapping.mismatches} mismatch{'' if mapping.mismatches == 1 else 'es'}, and given to the first class that it "
-        f"matched in the order {', '.join(order)}, which was {how}."
+        f"{mapping.mismatches} mismatch{'' if mapping.mismatches == 1 else 'es'}, fewer where a short insert would "
+        f"fit by chance. It was given to {how} {', '.join(order)}."
     )
     if mapping.genome:
         yield f"Inserts that matched no class were mapped to the genome ({mapping.genome.name}) with bowtie."

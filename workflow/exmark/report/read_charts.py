@@ -109,8 +109,8 @@ def insert_lengths(canvas: Canvas, lengths: pd.DataFrame, groups: pd.Series, sty
 
 @chart(
     "Mapping orders tested",
-    "A read that matches several classes goes to the first in the order. Each order is scored by the share of mapped "
-    "reads that it is expected to put in their true class.",
+    "The order decides between classes when the evidence cannot, or always if it is fixed. Each order is scored by the "
+    "share of mapped reads that it alone is expected to put in their true class.",
 )
 def order_scores(canvas: Canvas, orders: pd.DataFrame) -> pd.DataFrame:
     orders = orders.dropna(subset="score")

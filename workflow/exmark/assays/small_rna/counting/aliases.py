@@ -15,7 +15,7 @@ LEAST_SHARE = 0.1
 
 
 def aliases_of(catalogue: Catalogue, sequences: Sequences, owner: Array, feature: Array) -> dict[int, str]:
-    """Sequence `owner[i]` is of `feature[i]`. An alias fits a fair share of its reads, or loses it a fair share."""
+    """Sequence `owner[i]` is of `feature[i]`. The shared reads must be a fair part of the feature's or the alias's."""
     of_feature = totals(feature, sequences.counts[owner], 0)
     with_rival = np.flatnonzero(sequences.rival[owner] >= 0)
     owner, feature = owner[with_rival], feature[with_rival]

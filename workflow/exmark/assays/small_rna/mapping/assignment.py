@@ -8,7 +8,7 @@ import numpy as np
 from exmark.assays.small_rna.mapping.hits import Hits, first_classes
 from exmark.assays.small_rna.mapping.order import class_numbers
 from exmark.assays.small_rna.mapping.runs import best_of_runs
-from exmark.assays.small_rna.reference.folder import MIRNA
+from exmark.assays.small_rna.reference.folder import MIRNA, PIRNA
 from exmark.assays.small_rna.reference.index import Array, Catalogue
 from exmark.assays.small_rna.settings import MappingSettings
 
@@ -75,7 +75,9 @@ class Assignment(NamedTuple):
         """For each sequence, a small RNA of another class that it fits as well, or -1. A miRNA comes first."""
         owner, record, _ = hits.places.where(np.flatnonzero(has_several(hits.patterns)[hits.places.owner]))
         its_class = catalogue.record_class[record]
-        lost = (its_class != rna_class[owner]) & (hits.closest[owner] >> its_class & 1 == 1)
+        # piRNA databases list misread and tailed pieces of other RNAs, which fit those with a mismatch.
+        fits = np.where(rna_class == catalogue.class_number(PIRNA), hits.patterns, hits.closest)
+        lost = (its_class != rna_class[owner]) & (fits[owner] >> its_class & 1 == 1)
         lost = np.flatnonzero(lost & catalogue.is_small[record])
         owner, record = owner[lost], record[lost]
         strength = 0 if self.rates is None else self.rates[record]
