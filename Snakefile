@@ -9,11 +9,14 @@ if IS_EXAMPLE:
     include: "rules/example.smk"
 
 
-if CONFIG.reference:
+for rule_file in CONFIG.assay_parts.rule_files if CONFIG.reference else ():
 
-    include: "rules/reads.smk"
-    include: "rules/mapping.smk"
-    include: "rules/counting.smk"
+    include: f"rules/{rule_file}"
+
+
+if CONFIG.microbes:
+
+    include: "rules/microbes.smk"
 
 
 include: "rules/cohort.smk"

@@ -3,13 +3,13 @@
 from exmark.cohort.tables.files import matrix_files
 from exmark.config.cohort import stated_values
 
-COHORT_KEYS = {"samples", "counts", "reference", "columns", "counts_format", "qc"}
+COHORT_KEYS = {"samples", "counts", "reference", "assay", "columns", "counts_format", "qc"}
 if CONFIG.counts:
     COHORT_FILES = {"counts": CONFIG.counts}
 else:
     COHORT_FILES = {
         "counts": out(f"matrices/{CONFIG.features}.tsv"),
-        "features": out("matrices/features.tsv"),
+        "features": FEATURE_TABLE,
         "libraries": out("work/library_qc.tsv"),
         "lengths": out("work/read_lengths.tsv"),
     }

@@ -41,7 +41,7 @@ with user_errors_end_the_run():
         check_everything(CONFIG, SHEET, with_conda=WITH_CONDA)
     IS_EXAMPLE = CONFIG.is_example
     REFERENCE_FILES = {}
-    if CONFIG.reference and not IS_EXAMPLE:
+    if CONFIG.reference and CONFIG.assay == "small_rna" and not IS_EXAMPLE:
         from exmark.assays.small_rna.reference.folder import class_files
 
         REFERENCE_FILES = class_files(CONFIG.reference)
@@ -50,6 +50,8 @@ LIBRARIES = {library_key(sample.name): sample for sample in SHEET.samples}
 CONTRASTS = list(CONFIG.contrasts)
 PLAN = Plan(CONFIG, WORKFLOW_FOLDER)
 out, job_settings = PLAN.out, PLAN.job_settings
+# What describes the features that are analysed, and what a locked model keeps of how they were counted.
+FEATURE_TABLE, MODEL_DEFINITION = out("matrices/features.tsv"), out("work/feature_definition.json")
 # Each stage adds its final outputs.
 MATRICES, RESULTS = [], []
 

@@ -64,7 +64,7 @@ rule conclude_contrast:
             for work, chunks in CHUNKS[w.contrast].items()
             for chunk in chunks
         ],
-        definition=out("work/feature_definition.json") if CONFIG.reference else [],
+        definition=MODEL_DEFINITION if CONFIG.reference else [],
     output:
         biomarkers=out("{contrast}/biomarkers.tsv"),
         performance=out("{contrast}/performance.json"),

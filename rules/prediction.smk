@@ -6,7 +6,7 @@ if CONFIG.reference:
         input:
             model=CONFIG.predict.model,
         output:
-            definition=out("work/feature_definition.json"),
+            definition=MODEL_DEFINITION,
         log:
             out("logs/unpack_feature_definition.log"),
         conda:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from exmark.simulation.genome import simulate_genome
+from exmark.simulation.long_rna import write_libraries, write_reference
 from exmark.simulation.reads import simulate_reads
 
 pytestmark = pytest.mark.cluster
@@ -20,6 +22,11 @@ NAMESPACE = f"exmark-test-{os.getpid()}"
 # The SLURM plugin drops SLURM_CONF. `ip netns exec` lays this folder over /etc/slurm, for the namespace alone.
 SETTINGS = Path("/etc/netns") / NAMESPACE / "slurm"
 INSIDE = ["ip", "netns", "exec", NAMESPACE]
+# This SLURM keeps no accounts, so it is asked through squeue; and it is asked often, to finish sooner.
+ON_SLURM = [
+    *("--profile", PROFILES / "slurm", "--retries", "0", "--slurm-status-command", "squeue", "--slurm-no-account"),
+    *("--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"),
+]
 SLURM_CONF = """\
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -102,12 +109,8 @@ def test_reads_on_slurm_equal_a_local_run(slurm, tmp_path, run_workflow, workflo
     simulate_reads(tmp_path, samples=10, batches=2, depth=8000, mirnas=60, effect=3)
     config = {"samples": "../samples.tsv", "reference": "../reference", **quick}
     run_workflow(tmp_path / "local", config, cores=2)
-    # This SLURM keeps no accounts, so it is asked through squeue; and it is asked often, to finish sooner.
-    no_accounting = ["--slurm-status-command", "squeue", "--slurm-no-account"]
-    impatient = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
-    options = ["--profile", PROFILES / "slurm", "--retries", "0", *no_accounting, *impatient]
     before = submissions()
-    inside(*workflow_command(tmp_path / "slurm", config, *options, cores=2), cwd=tmp_path / "slurm")
+    inside(*workflow_command(tmp_path / "slurm", config, *ON_SLURM, cores=2), cwd=tmp_path / "slurm")
     assert tables(tmp_path / "slurm" / "results") == tables(tmp_path / "local" / "results")
     assert 5 < submissions() - before < 20  # of about thirty jobs
 
@@ -120,3 +123,15 @@ def test_the_generic_profile_submits_with_each_jobs_resources(slurm, tmp_path, m
     inside(*workflow_command(tmp_path, matrix_config, "matrices", *options, cores=2), cwd=tmp_path)
     assert submissions() > before
     assert (tmp_path / "results/qc/samples.tsv").read_text().count("\n") == 25
+
+
+def test_long_rna_on_slurm_equals_a_local_run(slurm, tmp_path, require, run_workflow, workflow_command, tables):
+    require("hisat2")
+    genome = simulate_genome(40)
+    write_libraries(tmp_path, genome, 2)
+    config = {"assay": "long_rna", "samples": tmp_path / "samples.tsv", "reference": write_reference(tmp_path, genome)}
+    run_workflow(tmp_path / "local", config, "matrices", cores=2)
+    before = submissions()
+    inside(*workflow_command(tmp_path / "slurm", config, "matrices", *ON_SLURM, cores=2), cwd=tmp_path / "slurm")
+    assert tables(tmp_path / "slurm" / "results") == tables(tmp_path / "local" / "results")
+    assert submissions() - before >= 3

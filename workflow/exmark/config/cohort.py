@@ -1,5 +1,6 @@
 """The cohort that a config describes."""
 
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -39,8 +40,7 @@ def preview(config: Config, sheet: Sheet) -> Cohort:
     if config.counts and _size(config.counts) <= MOST_BYTES_PREVIEWED:
         return given_cohort(config, sheet)
     if config.reference and config.named_features and not config.is_example:
-        from exmark.assays.small_rna.checks import possible_features
-
+        possible_features = import_module(config.assay_parts.checks[-1]).possible_features
         return without_counts(sheet, possible_features(config.reference, config.named_features))
     return without_counts(sheet, values=stated_values(config))
 

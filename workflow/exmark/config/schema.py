@@ -1,14 +1,18 @@
 """The whole config."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from exmark.assays.long_rna.settings import LongRnaSettings
+from exmark.assays.microbes.settings import MicrobeSettings
 from exmark.assays.small_rna.reads.settings import ReadsSettings
-from exmark.assays.small_rna.settings import CONFOUNDERS, CountingSettings, MappingSettings, PeakSettings
+from exmark.assays.small_rna.settings import CountingSettings, MappingSettings, PeakSettings
+from exmark.assays.table import ASSAYS, MICROBES, Assay, AssayName
 from exmark.cohort.contrast import Contrast
 from exmark.cohort.tables.settings import CountsFormat, Values
+from exmark.errors import nearest_hint
 from exmark.evaluation.settings import DiscoverySettings
 from exmark.model.settings import ScoringSettings
 from exmark.preprocessing.settings import DifferentialSettings, PreprocessingSettings
@@ -46,7 +50,12 @@ class CohortSettings(Section):
     samples: UserPath = Field(
         description="The sample sheet: columns `sample` and `group`; optionally `fastq`, `batch`, `subject`, `kit`."
     )
-    reference: UserPath | None = Field(None, description="To start from reads: a folder of `<class>.fa[.gz]` files.")
+    reference: UserPath | None = Field(
+        None,
+        description="To start from reads: the folder that `exmark reference` built. For small RNA, "
+        "any folder of `<class>.fa[.gz]` files will do.",
+    )
+    assay: AssayName = Field("small_rna", description="The kind of library, when starting from reads.")
     counts: UserPath | None = Field(None, description="To start from a matrix: raw counts, features by samples.")
     values: Values | None = Field(
         None,
@@ -55,16 +64,19 @@ class CohortSettings(Section):
     )
     output: UserPath = Field(Path("results"), description="The folder for results; give each cohort its own.")
     contrasts: dict[ContrastName, Contrast] = Field({}, description="The comparisons, each under its folder's name.")
-    features: Literal["combined", "full_length", "peaks", "isomirs"] = Field(
+    features: str = Field(
         "combined",
-        description="The matrix that selection uses when starting from reads. `combined` holds miRNAs, piRNAs and "
-        "peaks, each read counted once.",
+        description="The matrix that selection uses when starting from reads. For small RNA: `combined` (miRNAs, "
+        "piRNAs and peaks, each read counted once), `full_length`, `peaks` or `isomirs`. For long RNA: `genes` (its "
+        "default), `gene_reads`, `spliced` or `circles`. For both: `microbes`.",
     )
     counts_format: CountsFormat = CountsFormat()
     reads: ReadsSettings = ReadsSettings()
     mapping: MappingSettings = MappingSettings()
     counting: CountingSettings = CountingSettings()
     peaks: PeakSettings = PeakSettings()
+    long_rna: LongRnaSettings = LongRnaSettings()
+    microbes: MicrobeSettings | None = Field(None, description="Also count microbial genera, with Kraken 2.")
     qc: QcSettings = QcSettings()
 
 
@@ -81,6 +93,19 @@ class Config(DifferentialSettings, DiscoverySettings, CohortSettings):
             raise ValueError("'predict' scores the model's own contrast, so leave 'contrasts' out")
         if len({name.casefold() for name in self.contrasts}) < len(self.contrasts):
             raise ValueError("two contrasts differ only in letter case, so some disks would give them one folder")
+        return self
+
+    @model_validator(mode="after")
+    def features_suit_the_assay(self) -> Self:
+        if "features" not in self.model_fields_set:
+            object.__setattr__(self, "features", self.assay_parts.matrices[0])
+        if self.features not in (known := [*self.assay_parts.matrices, MICROBES]):
+            hint = nearest_hint(self.features, known)
+            raise ValueError(f"'features' is {self.features!r}, but {self.assay} gives {', '.join(known)}.{hint}")
+        if self.features == MICROBES and not self.microbes:
+            raise ValueError("'features: microbes' needs a Kraken 2 database under 'microbes'")
+        if self.microbes and not self.reference:
+            raise ValueError("'microbes' needs reads; a matrix of genera goes under 'counts'")
         return self
 
     @model_validator(mode="after")
@@ -110,8 +135,12 @@ class Config(DifferentialSettings, DiscoverySettings, CohortSettings):
         ]
 
     @property
+    def assay_parts(self) -> Assay:
+        return ASSAYS[self.assay]
+
+    @property
     def assay_confounders(self) -> tuple[str, ...]:
-        return CONFOUNDERS if self.reference else ()
+        return self.assay_parts.confounders if self.reference else ()
 
     @property
     def preprocessing(self) -> PreprocessingSettings:

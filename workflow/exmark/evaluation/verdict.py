@@ -15,7 +15,13 @@ from exmark.words import counted, joined, with_interval
 SIGNIFICANT = 0.05
 UNSTABLE_BELOW = 0.3
 CONVERGED_BELOW = 1.1
-PLAIN_NAMES = {"depth": "sequencing depth", "platelet": "platelet RNA", "kit": "library kit"}
+SUSPECT = {"reagent contaminant": "are known reagent contaminants", "blanks": "are found in the blanks"}
+PLAIN_NAMES = {
+    "dna_share": "DNA contamination",
+    "depth": "sequencing depth",
+    "platelet": "platelet RNA",
+    "kit": "library kit",
+}
 
 
 def without_fitting(study: Study, folds: int) -> tuple[Verdict, str]:
@@ -114,6 +120,8 @@ def panel_warnings(figures: Performance, empty_folds: int) -> Iterator[str]:
 
 def marker_warnings(biomarkers: pd.DataFrame) -> Iterator[str]:
     flags = Counter(flag for cell in biomarkers["flags"] for flag in cell.split(";") if flag)
+    if suspects := [f"{SUSPECT[flag]} ({flags.pop(flag)})" for flag in SUSPECT if flag in flags]:
+        yield f"Some markers {joined(suspects)}, so they may come from the laboratory."
     if flags:
         tracked = joined(f"{PLAIN_NAMES.get(flag, flag)} ({count})" for flag, count in flags.most_common())
         yield f"Within classes, some markers track {tracked}; see `flags` in biomarkers.tsv."

@@ -59,7 +59,7 @@ class Markers:
         panel, selector = self.fitted.panel, self.fitted.pipeline["select"]
         votes = self.frequencies().drop(columns="in_panel").loc[panel]
         in_folds = Counter(marker for fold in folds for marker in fold.panel)
-        cpm = self._cpm(panel)
+        cpm, own_flags = self._cpm(panel), self.study.cohort.features.reindex(columns=["flags"], fill_value="")["flags"]
         rows = [
             {
                 "feature": marker,
@@ -71,7 +71,7 @@ class Markers:
                 "fold_frequency": in_folds[marker] / len(folds),
                 **votes.loc[marker].to_dict(),
                 "stand_ins": ";".join(selector.feature_names_in_[other] for other, _ in selector.stand_ins_[column]),
-                "flags": ";".join(flags[marker]),
+                "flags": ";".join(dict.fromkeys([*flags[marker], *filter(None, own_flags[marker].split(";"))])),
                 **self.study.cohort.features.loc[marker, list(FEATURE_COLUMNS)].to_dict(),
             }
             for marker, column in zip(panel, selector.panel_, strict=True)

@@ -1,13 +1,18 @@
 """Whether the model named under `predict` can score this cohort."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from exmark.cohort.cohort import Cohort
 from exmark.model.file import read_model
 
 if TYPE_CHECKING:
     from exmark.config.schema import Config
+
+
+def _assay_of(definition: dict[str, Any]) -> str:
+    """A definition of microbes holds that of their host."""
+    return definition.get("host", definition).get("assay", "small_rna")
 
 
 def problems(config: "Config", cohort: Cohort) -> Iterator[str]:
@@ -19,6 +24,8 @@ def problems(config: "Config", cohort: Cohort) -> Iterator[str]:
             f"{config.predict.model} was trained on a count matrix, so exmark does not know how its features were "
             "counted; count the new reads in the same way and give them as 'counts'."
         )
+    elif config.reference and (assay := _assay_of(model["feature_definition"])) != config.assay:
+        yield f"{config.predict.model} was trained on {assay} libraries; set 'assay: {assay}' and give their reference."
     elif config.reference and model["matrix"] != config.features:
         yield (
             f"{config.predict.model} was trained on the {model['matrix']} matrix, whose counts differ from those of "

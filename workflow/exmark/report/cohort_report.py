@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from exmark.report import long_rna
 from exmark.report.blocks import Section
 from exmark.report.cohort_sections import normalization_section, quality_section, reads_section
 from exmark.report.contrast_section import contrast_section
 from exmark.report.methods_text import methods_section
+from exmark.report.microbes import microbes_section
 from exmark.report.page import write_page
 from exmark.report.results import Results
 from exmark.report.verdicts import verdict
@@ -34,7 +36,9 @@ def _sections(results: Results) -> Iterator[Section]:
     ]
     yield Section("Findings", verdicts or [NO_CONTRAST])
     if results.config.reference:
-        yield reads_section(results)
+        yield (long_rna.reads_section if results.config.assay == "long_rna" else reads_section)(results)
+    if results.config.microbes:
+        yield microbes_section(results)
     yield quality_section(results)
     yield normalization_section(results)
     yield from (contrast_section(results, name) for name in contrasts)

@@ -58,7 +58,7 @@ def _marker_charts(results: Results, contrast: str, panel: list[str]) -> Iterato
     if len(batches) > 1:
         yield marker_charts.markers_by_batch(markers, batches, column, styles)
     yield marker_charts.heat_map(markers, None if question.outcome else styles, question.outcome or "")
-    if results.config.reference:
+    if "matrices/peak_coverage.tsv" in results.tables:
         peaks = pd.DataFrame({"feature": panel}).merge(results.peaks)
         yield marker_charts.peak_coverage(peaks)
 

@@ -6,10 +6,14 @@ COHORT_FILES = (
     *("work/cohort.npz", "provenance/versions.tsv"),
     *("normalization/comparison.tsv", "normalization/pca.tsv", "normalization/rle.tsv"),
 )
-READS_FILES = (
-    *("qc/libraries.tsv", "work/read_lengths.tsv", "matrices/features.tsv", "matrices/peak_coverage.tsv"),
-    *("mapping/orders.tsv", "mapping/overlaps.tsv", "mapping/class_ranges.tsv", "mapping/read_fates.tsv"),
+READS_FILES = ("qc/libraries.tsv", "work/read_lengths.tsv", "matrices/features.tsv", "mapping/read_fates.tsv")
+SMALL_RNA_FILES = (
+    "matrices/peak_coverage.tsv",
+    "mapping/orders.tsv",
+    "mapping/overlaps.tsv",
+    "mapping/class_ranges.tsv",
 )
+MICROBE_FILES = ("matrices/microbes.tsv", "matrices/microbe_features.tsv", "qc/microbes.tsv")
 CONTRAST_FILES = (
     *("performance.json", "biomarkers.tsv", "predictions.tsv"),
     *("frequencies.tsv", "marker_values.tsv", "qpcr.tsv"),
@@ -19,4 +23,5 @@ CONTRAST_FILES = (
 def report_inputs(config: Config) -> list[str]:
     """Paths under the output folder."""
     by_contrast = [f"{contrast}/{name}" for contrast in config.contrasts for name in CONTRAST_FILES]
-    return [*COHORT_FILES, *(READS_FILES if config.reference else ()), *by_contrast]
+    reads = [*READS_FILES, *(SMALL_RNA_FILES if config.assay == "small_rna" else ())] if config.reference else []
+    return [*COHORT_FILES, *reads, *(MICROBE_FILES if config.microbes else ()), *by_contrast]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from exmark.config.schema import Config
 from exmark.methods import SELECTORS, method_class
 from exmark.preprocessing.settings import DEFAULT_MIN_READS, USUAL_FRACTION
+from exmark.report import long_rna
 from exmark.report.blocks import Column, Section, table_of
 from exmark.report.results import Results
 from exmark.section import Method
@@ -48,6 +49,7 @@ MATRICES = {
     "full_length": "full-length transcripts",
     "peaks": "peaks",
     "isomirs": "isomiRs",
+    "microbes": "microbial genera",
 }
 QUOTED_SOFTWARE = ("python", "snakemake", "numpy", "scikit-learn")
 
@@ -183,7 +185,10 @@ def methods_section(results: Results) -> Section:
     versions = dict(zip(software["software"], software["version"], strict=True))
     others = joined(f"{name} {versions[name]}" for name in QUOTED_SOFTWARE if name in versions)
     opening = f"Data were analysed with exmark {versions['exmark']} ({others})."
-    paragraphs = [[opening, *(_reads(results) if config.reference else ()), *_quality(results)]]
+    reads = list((long_rna.methods if config.assay == "long_rna" else _reads)(results)) if config.reference else []
+    if config.microbes:
+        reads.append(f"Leftover reads were classified with Kraken 2 (confidence {config.microbes.confidence}).")
+    paragraphs = [[opening, *reads, *_quality(results)]]
     if config.contrasts:
         has_batches = len(results.batch_styles) > 1
         paragraphs.append(

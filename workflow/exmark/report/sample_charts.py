@@ -15,6 +15,7 @@ FIGURES = {
     "correlation": "Correlation with cohort",
     "top_feature_share": "Top feature's share",
     "adapter_dimer_share": "Adapter dimers' share",
+    "dna_share": "DNA's share",
     "share_spikein": "Spike-ins' share",
     "lane_difference": "Difference between lanes",
 }

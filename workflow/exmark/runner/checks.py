@@ -10,7 +10,7 @@ from exmark.config.schema import Config
 from exmark.errors import UserError
 from exmark.runner.programs import mismatched_pythons, missing_programs
 
-STAGES = ("exmark.runner.paths", "exmark.assays.small_rna.reads.checks", "exmark.assays.small_rna.checks")
+STAGES = ("exmark.runner.paths", "exmark.assays.checks")
 
 
 def _problems(config: Config, sheet: Sheet) -> Iterator[str]:

@@ -42,7 +42,7 @@ class Owner:
 
 def cohort_of(config: Config, sheet: Sheet) -> Owner:
     """The only function here that knows how a config names its cohort."""
-    data = [config.counts] if config.counts else [file for sample in sheet.samples for file in sample.fastq]
+    data = [config.counts] if config.counts else [file for sample in sheet.samples for file in sample.files]
     sources = _places(config.output, [config.samples, *data]) + [_opening(file) for file in data if file.is_file()]
     return Owner(config.predict is not None, list(sheet.names), sources)
 

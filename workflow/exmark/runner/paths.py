@@ -26,7 +26,7 @@ def input_files(config: Config) -> list[Path]:
 
 
 def problems(config: Config, sheet: Sheet) -> Iterator[str]:
-    for path in [*_paths_in(config.model_dump()), *(file for sample in sheet.samples for file in sample.fastq)]:
+    for path in [*_paths_in(config.model_dump()), *(file for sample in sheet.samples for file in sample.files)]:
         if "{" in str(path) or "}" in str(path):
             yield f"The path {path} holds a curly bracket, which Snakemake reads as a wildcard; rename it."
     folder = next(path for path in (config.output.absolute(), *config.output.absolute().parents) if path.exists())

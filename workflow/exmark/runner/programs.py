@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 from exmark import __version__
+from exmark.assays.long_rna.reference.manifest import INDEX, index_files
 from exmark.config.schema import Config
 from exmark.runner.bundled import WORKFLOW_FOLDER
 from exmark.runner.software import library_versions, outside_version
@@ -21,8 +22,15 @@ class Program(NamedTuple):
     is_wanted: Callable[[Config], object]
 
 
+def _aligns_long_rna(config: Config) -> object:
+    """A reference without an index serves BAM files, which need no aligner."""
+    return config.reference and config.assay == "long_rna" and index_files(config.reference / INDEX)
+
+
 PROGRAMS = [
     Program("bowtie", "mapping.genome", lambda config: config.reference and config.mapping.genome),
+    Program("hisat2", "Long RNA", _aligns_long_rna),
+    Program("kraken2", "microbes", lambda config: config.microbes),
 ]
 R_PACKAGES = {"edger": ["edgeR"], "deseq2": ["DESeq2"], "limma": ["limma", "edgeR"], "combat_seq": ["sva"]}
 
@@ -50,7 +58,7 @@ def versions(config: Config, with_conda: bool) -> dict[str, str | None]:
 def missing_programs(config: Config) -> Iterator[str]:
     for name, setting, is_wanted in PROGRAMS:
         if is_wanted(config) and not shutil.which(name):
-            yield f"{setting} needs {name}; install it (Debian's package is {name!r}), or run with --sdm conda."
+            yield f"{setting} needs {name}; install it with `apt install {name}`, or run with --sdm conda."
     if (packages := _r_packages(config)) and (needs := list(_missing_for_r(packages))):
         yield f"For {' and '.join(r_methods(config))}, install {', '.join(needs)}; or run with --sdm conda."
 

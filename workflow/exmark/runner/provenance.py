@@ -1,12 +1,12 @@
 """The record of what made a set of results: the effective config, the versions and the inputs' checksums."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from exmark.assays.small_rna.reads.account import Account
 from exmark.checksums import sha256
 from exmark.cohort.tables.writing import write_table
 
@@ -21,6 +21,6 @@ def write_versions(path: Path, found: dict[str, str]) -> None:
 
 def write_checksums(path: Path, files: Iterable[str], library_summaries: Iterable[str]) -> None:
     """FASTQ files were hashed while they were trimmed, so they are not read again."""
-    lanes = (lane for summary in library_summaries for lane in Account.load(Path(summary)).lanes)
-    rows = [(file, sha256(Path(file))) for file in files] + [(lane.file, lane.sha256) for lane in lanes]
+    lanes = (lane for summary in library_summaries for lane in json.loads(Path(summary).read_bytes())["lanes"])
+    rows = [(file, sha256(Path(file))) for file in files] + [(lane["file"], lane["sha256"]) for lane in lanes]
     write_table(path, ["file", "sha256"], rows)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from exmark.assays.recognition import refuse_long_rna
 from exmark.assays.small_rna.reads.account import MANY_MASKED, Account
 from exmark.assays.small_rna.reference.folder import MIRNA
 from exmark.cohort.tables.writing import write_table
@@ -25,6 +26,7 @@ def write_library_qc(
     path: Path, accounts: Sequence[Account], class_reads: Sequence[Mapping[str, int]], by_chance: Sequence[float]
 ) -> None:
     """`class_reads` holds each library's mapped reads by class, and `by_chance` the chance hits expected."""
+    refuse_long_rna(accounts)
     figures = [*map(_figures, accounts, class_reads, by_chance)]
     usually_mapped = statistics.median([row["mapped_share"] for row in figures if row["mapped_share"] > 0] or [0])
     rows = (

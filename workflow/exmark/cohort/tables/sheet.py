@@ -45,6 +45,10 @@ class Sample:
     fastq_2: tuple[Path, ...] = ()
     bam: tuple[Path, ...] = ()
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (*self.fastq, *self.fastq_2, *self.bam)
+
     def value(self, column: str) -> str:
         """The cell under a heading, in any letter case; "" if there is none."""
         return self.values.get(_find(column, list(self.values)) or "", "")

@@ -12,11 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
+from exmark.assays.long_rna.reference.manifest import TABLES
+from exmark.assays.table import ASSAYS
 from exmark.cohort.tables.names import listed, without_file_parts
 from exmark.cohort.tables.settings import Values
 from exmark.cohort.tables.writing import write_table
 from exmark.errors import UserError
-from exmark.runner.commands.init_lanes import find_read_files, group_lanes
+from exmark.runner.commands.init_lanes import are_long_rna, find_read_files, group_lanes, mate_of
 from exmark.staging import staged
 
 TABLE_FILE = re.compile(r"[^.~].*\.(tsv|csv|txt|tab|xlsx?|h5ad|rds)(\.gz)?", re.IGNORECASE)
@@ -61,6 +63,10 @@ contrasts:
 FROM_READS = """\
 # A folder with one FASTA file for each RNA class; `exmark reference` builds it. Kit and adapter are read off the reads.
 reference: {}"""
+FROM_LONG_READS = """\
+# `exmark reference --assay long_rna` builds the reference. Kit and strand are read off the reads.
+assay: long_rna
+reference: {}"""
 FROM_COUNTS = """\
 # The matrix, with samples in columns or rows, and what it holds: counts, normalized, log or ct.
 counts: {}
@@ -76,6 +82,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--counts", metavar="FILE", type=Path, help="a matrix, or a folder of count files")
     parser.add_argument("--values", choices=get_args(Values), help="what the matrix holds; default: counts")
     parser.add_argument("--reference", metavar="FOLDER", type=Path, help="default: DIR/reference")
+    parser.add_argument("--assay", choices=ASSAYS, help="default: as the reference or the reads show")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -98,10 +105,19 @@ def run(args: argparse.Namespace) -> None:
         header, rows = ["sample", *TO_FILL_IN], [[name, "", "", ""] for name in _matrix_samples(counts, values)]
         print(f"Found {len(rows)} samples in {counts}.")
     else:
-        source = FROM_READS.format(_quoted(args.reference or folder / "reference"))
-        header = ["sample", *TO_FILL_IN, "fastq"]
-        rows = [[name, "", "", "", _from(folder, path)] for name, paths in lanes.items() for path in paths]
+        reference, firsts = args.reference or folder / "reference", [path for paths in lanes.values() for path in paths]
+        is_long = args.assay == "long_rna" if args.assay else (reference / TABLES).is_file() or are_long_rna(firsts)
+        mates = {path: mate for path in firsts if is_long and (mate := mate_of(path))}
+        source = (FROM_LONG_READS if is_long else FROM_READS).format(_quoted(reference))
+        header = ["sample", *TO_FILL_IN, "fastq", *["fastq_2"] * bool(mates)]
+        rows = [
+            [name, "", "", "", _from(folder, path), _from(folder, mates[path]) if path in mates else ""][: len(header)]
+            for name, paths in lanes.items()
+            for path in paths
+        ]
         print(f"Found {len(lanes)} samples in {len(rows)} read 1 files under {reads}.")
+        if is_long:
+            print(f"They are drafted as long RNA, and {len(mates)} of the files have a mate.")
     if os.path.lexists(sheet):
         print(f"Kept the existing {sheet}.")
         del targets["sheet"]

@@ -1,11 +1,14 @@
-"""For `exmark init`: which read files are one sample's lanes, and which are second reads to leave out."""
+"""For `exmark init`: which read files are one sample's lanes, and which are their mates."""
 
 import re
 from collections import defaultdict
 from pathlib import Path
 
-from exmark.assays.small_rna.reads.files import second_mates
+from exmark.assays.recognition import SMALL
+from exmark.assays.small_rna.reads.files import first_lines, second_mates
+from exmark.assays.small_rna.reads.kits import KITS
 from exmark.cohort.tables.names import without_file_parts
+from exmark.errors import UserError
 
 COMPRESSED = r"(\.(gz|bz2|xz|zst))?$"
 READ_FILE = re.compile(rf"(\.(fastq|fq)|[._]collapsed\.(fa|fasta)){COMPRESSED}", re.IGNORECASE)
@@ -43,6 +46,24 @@ def group_lanes(files: list[Path], folder: Path) -> dict[str, list[Path]]:
             samples[_place_name(path, folder, library, lanes) if repeated else library].append(path)
     short = [SAMPLE_NUMBER.sub("", name) for name in samples]
     return dict(zip(short, samples.values(), strict=True)) if len(set(short)) == len(short) else dict(samples)
+
+
+def mate_of(path: Path) -> Path | None:
+    """The file beside it whose name has a 2 for one of its 1s, and whose reads are its second mates."""
+    names = (f"{path.name[: one.start()]}2{path.name[one.end() :]}" for one in re.finditer("1", path.name))
+    candidates = (path.with_name(name) for name in names)
+    return next((mate for mate in candidates if mate.is_file() and mate in second_mates([path, mate])), None)
+
+
+def are_long_rna(firsts: list[Path]) -> bool:
+    """Paired, and with few reads that end or meet a small RNA kit's adapter where a small RNA would."""
+    adapters = [kit.adapter[:10].encode() for kit in KITS.values() if kit.adapter]
+    try:
+        reads = [read for path in firsts[:8] if mate_of(path) for read in first_lines(path)[1:-1:4]]
+    except UserError:
+        return False
+    small = [len(read) < SMALL.stop or any(one in read[: SMALL.stop + 10] for one in adapters) for read in reads]
+    return 4 * sum(small) < len(reads)
 
 
 def _place_name(path: Path, folder: Path, library: str, lanes: list[tuple[str, Path]]) -> str:

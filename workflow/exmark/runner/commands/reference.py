@@ -1,4 +1,4 @@
-"""Build a reference folder, one FASTA file for each RNA class.
+"""Build a reference folder: one FASTA file for each RNA class, or for long RNA an indexed genome and its genes.
 
 With --species, every part that you do not supply is downloaded from its publisher. Each FILE may be a path or an
 address, compressed or not.
@@ -20,7 +20,9 @@ from exmark.assays.small_rna.reference.building.sources import (
     published_sources,
 )
 from exmark.assays.small_rna.reference.folder import SPIKE_IN, class_name
+from exmark.assays.table import ASSAYS
 from exmark.errors import UserError
+from exmark.runner.commands import reference_long_rna as long_rna
 
 _SEVERAL: dict[str, Any] = {"action": "extend", "nargs": "+", "default": []}
 
@@ -40,6 +42,7 @@ def _release(text: str) -> str:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, help="the folder to create; name it as `reference` in a config")
+    parser.add_argument("--assay", choices=ASSAYS, default="small_rna", help="default: %(default)s")
     parser.add_argument("--species", choices=SPECIES, type=str.lower, help="download its sources; drop other species")
     parser.add_argument(
         "--mirbase",
@@ -62,6 +65,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     extra.add_argument("--add", **_SEVERAL, type=_class_and_file, metavar="CLASS=FILE", help="records for any class")
     extra.add_argument("--without", **_SEVERAL, choices=PARTS, type=str.lower, help="parts not to download")
 
+    long_rna.add_arguments(parser)
+
     network = parser.add_argument_group("downloads")
     network.add_argument(
         "--downloads", type=Path, help="where they are kept and looked for (default: FOLDER-downloads)"
@@ -71,23 +76,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     network.add_argument("--list", action="store_true", help="print each source's file name and address, and stop")
 
 
-def _sources(args: argparse.Namespace) -> list[Source]:
+def _small_rna_sources(args: argparse.Namespace) -> tuple[list[Source], list[Source]]:
     cut = {"genome": args.genome, "gtf": args.gtf, "mirna-gff": args.mirna_gff}
     if bool(args.genome) != bool(args.gtf or args.mirna_gff):
         raise UserError("--genome goes together with --gtf, --mirna-gff or both.")
-    if args.mirror and not is_address(args.mirror):
-        raise UserError(f"The mirror {args.mirror} is not an address; give a folder of copies as --downloads.")
     own = [Source(part, location) for part in PARTS for location in getattr(args, part)]
     covered = {source.part for source in own} | set(args.without)
     covered |= {"transcripts"} if args.gtf else set()
     covered |= {"mature", "hairpin"} if args.mirna_gff else set()
     published = published_sources(args.species, args.mirbase) if args.species else []
     published = [source for source in published if source.part not in covered]
-    if args.mirror:
-        published = [replace(source, location=f"{args.mirror.rstrip('/')}/{source.file_name}") for source in published]
     own += [Source(part, location) for part, location in cut.items() if location]
     own += [Source(SPIKE_IN, location) for location in args.spike_ins]
-    return [*published, *own, *args.add]
+    return published, [*own, *args.add]
+
+
+def _sources(args: argparse.Namespace) -> list[Source]:
+    long_rna.refuse_foreign_options(args)
+    if args.mirror and not is_address(args.mirror):
+        raise UserError(f"The mirror {args.mirror} is not an address; give a folder of copies as --downloads.")
+    published, own = long_rna.sources(args) if args.assay == "long_rna" else _small_rna_sources(args)
+    if args.mirror:
+        published = [replace(source, location=f"{args.mirror.rstrip('/')}/{source.file_name}") for source in published]
+    return [*published, *own]
 
 
 def run(args: argparse.Namespace) -> None:
@@ -103,6 +114,10 @@ def run(args: argparse.Namespace) -> None:
     downloads = args.downloads or folder.with_name(f"{folder.name}-downloads")
     if downloads.resolve().is_relative_to(folder):
         raise UserError(f"Downloads cannot be kept inside {args.folder}, where they would be taken for classes.")
+    if args.assay == "long_rna":
+        long_rna.check_index(args)
+        long_rna.build(args, folder, sources, fetch(sources, downloads, args.offline))
+        return
     paths = fetch(sources, downloads, args.offline)
     manifest = build_reference(folder, [*map(as_found, sources, paths)], paths, args.species, args.all_isoforms)
     for name, written in manifest["classes"].items():

@@ -15,9 +15,11 @@ from exmark.errors import MESSAGE_PREFIX
 from exmark.runner.bundled import WORKFLOW_FOLDER
 from exmark.runner.progress import Progress
 from exmark.runner.terminal import Narrator
+from exmark.staging import staged
 
 PROFILES = WORKFLOW_FOLDER / "workflow" / "profiles"
 LINES_OF_A_FAILURE = 20
+LONG_EXAMPLE = Path("example_long_rna")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,10 +29,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: config.yaml if it is here, else config/config.yaml, which starts as the simulated example",
     )
     parser.add_argument("--profile", help="a Snakemake profile's folder, or a shipped one: local, slurm, generic")
+    parser.add_argument("--example", choices=["long_rna"], help=f"simulate a cohort into {LONG_EXAMPLE}/, and run it")
+
+
+def _long_example() -> str:
+    """Its config file."""
+    from exmark.simulation.long_rna import write_example
+
+    if not LONG_EXAMPLE.exists():
+        with staged({"folder": LONG_EXAMPLE}) as draft:
+            write_example(draft["folder"], str(LONG_EXAMPLE))
+    return str(LONG_EXAMPLE / "config.yaml")
 
 
 def _snakemake_arguments(args: argparse.Namespace) -> list[str]:
     arguments = []
+    if args.example:
+        args.configfile = [_long_example(), *(args.configfile or [])]
     if args.profile:
         shipped = PROFILES / args.profile
         arguments += [

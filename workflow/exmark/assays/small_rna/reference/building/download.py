@@ -27,7 +27,12 @@ TRIES_IF_CUT = 3
 BLOCK_BYTES = 1 << 20
 # How a line of each kind of source starts. All the others are FASTA.
 _NINE_COLUMNS = r"([^\t\n]*\t){8}"
-_RECORD_OF_PART = {"gtf": _NINE_COLUMNS, "mirna-gff": _NINE_COLUMNS, SPIKE_IN: r">|.*[ACGTUacgtu]{12}|PK"}
+_RECORD_OF_PART = {
+    "gtf": _NINE_COLUMNS,
+    "mirna-gff": _NINE_COLUMNS,
+    "circles": r"\S+\s+\d",
+    SPIKE_IN: r">|.*[ACGTUacgtu]{12}|PK",
+}
 
 logger = logging.getLogger(__name__)
 

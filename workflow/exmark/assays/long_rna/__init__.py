@@ -1,0 +1,1 @@
+"""Long RNA: reads or alignments to genes and circles."""

@@ -1,0 +1,1 @@
+"""Alignments to matrices and QC."""

@@ -1,0 +1,85 @@
+"""The cohort's tables of what was found in each library, and of where its pairs went."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from exmark.assays.long_rna.counting.counts import Account
+from exmark.assays.recognition import looks_small, refuse_small_rna
+from exmark.assays.small_rna.reads.account import write_read_lengths
+from exmark.cohort.tables.writing import write_table
+
+# The first is exmark's own. The others are the Quake lab's, from its cell-free RNA pipeline.
+LIMITS = {
+    "dna_share": (0.2, "DNA: {:.0%} of pairs, over {:.0%}"),
+    "rrna_share": (0.2, "rRNA: {:.0%} of pairs, over {:.0%}"),
+    "intron_exon_ratio": (2.8, "introns: {:.1f} times the pairs in exons, over {:.1f}"),
+    "three_prime_bias": (0.4, "decay: {:.0%} of genes are seen only in their last exon, over {:.0%}"),
+}
+MANY_TOO_SHORT = 0.3
+
+logger = logging.getLogger(__name__)
+
+
+def _warnings(account: Account, usual_strandedness: str) -> Iterator[str]:
+    for name, (limit, sentence) in LIMITS.items():
+        if (value := account.measures[name] or 0) > limit:
+            yield sentence.format(value, limit)
+    if (short := account.fates["too_short"] / max(1, account.input_pairs)) > MANY_TOO_SHORT:
+        yield f"short inserts: {short:.0%} of pairs were discarded, over {MANY_TOO_SHORT:.0%}"
+    if account.strandedness != usual_strandedness:
+        yield f"strand: the library is {account.strandedness} and most are {usual_strandedness}"
+    if account.strandedness != "unstranded" and (forward := account.measures["forward_share"]) is not None:
+        sense = forward if account.strandedness == "forward" else 1 - forward
+        if sense < 0.8:
+            yield f"strand: only {sense:.0%} of pairs are {account.strandedness} as stated, under 80%"
+
+
+def _failure(account: Account) -> str:
+    if not account.input_pairs:
+        return "it has no reads"
+    if looks_small(account):
+        return "its inserts are as short as a small RNA library's"
+    return "" if account.fates["in_gene"] else f"none of its {account.input_pairs:,} pairs lies in a nuclear gene"
+
+
+def _figures(account: Account) -> dict[str, float | None]:
+    pairs, fates = account.input_pairs or math.nan, account.fates
+    return {
+        "input_reads": account.input_pairs,
+        **account.measures,
+        "mapped_share": 1 - (fates["too_short"] + fates["unaligned"]) / pairs,
+        "share_spikein": fates["spike_in"] / pairs,
+        **{f"share_{fate}": fates[fate] / pairs for fate in ("in_gene", "intron", "intergenic")},
+    }
+
+
+def write_library_tables(files: Mapping[str, Path], accounts: Sequence[Account]) -> None:
+    refuse_small_rna(accounts)
+    fates = ([account.sample, account.input_pairs, *account.fates.values()] for account in accounts)
+    write_table(files["fates"], ["sample", "input", *accounts[0].fates], fates)
+    write_read_lengths(files["read_lengths"], accounts)  # type: ignore[arg-type]
+
+    described = ("sample", "kit", "layout", "basis", "strandedness")
+    rows = ([*(getattr(one, key) for key in described), one.input_pairs, " ".join(one.notes)] for one in accounts)
+    write_table(files["libraries"], [*described, "input_reads", "notes"], rows)
+    kinds = Counter((account.kit, account.strandedness) for account in accounts if account.fates["in_gene"])
+    found = ", ".join(f"{kit}, {strandedness} ({samples})" for (kit, strandedness), samples in kinds.most_common(5))
+    if len(kinds) > 1:
+        logger.warning(f"The libraries differ: {found}. If one kit made them all, state it under long_rna.")
+
+    usual = max(sorted({account.strandedness for account in accounts}), key=[a.strandedness for a in accounts].count)
+    rows = (
+        # The strand changes what is counted, so it is part of the kit that is tested as a confounder.
+        [
+            one.sample,
+            f"{one.kit} {one.strandedness}",
+            *_figures(one).values(),
+            "; ".join(_warnings(one, usual)),
+            _failure(one),
+        ]
+        for one in accounts
+    )
+    write_table(files["library_qc"], ["sample", "kit", *_figures(accounts[0]), "warning", "failure"], rows)

@@ -1,0 +1,81 @@
+"""A lane's one or two files, read in step."""
+
+import re
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from exmark.assays.long_rna.arrays import Numbers, Text
+from exmark.assays.small_rna.reads.files import MAX_LINE_LENGTH
+from exmark.assays.small_rna.reads.parsing import read_batches
+from exmark.errors import UserError
+
+Lane = Sequence[Path]
+NO_QUALITIES = -1
+# `/1` and `/2`, and the `.1` and `.2` that `fastq-dump --readids` adds.
+_MATE_NUMBER = re.compile(rb"/[12]$|^([SED]RR\d+\.\d+)\.[12]$")
+
+
+class Reads(NamedTuple):
+    """Read i is `text[starts[i]:ends[i]]`, on the line after its name. Valid until the next are read."""
+
+    text: Text
+    starts: Numbers
+    ends: Numbers
+    qualities: Numbers
+    weights: Numbers
+
+    def part(self, rows: slice) -> "Reads":
+        return Reads(self.text, *(column[rows] for column in self[1:]))
+
+    def name(self, read: int) -> bytes:
+        """Without the mate's number; empty for FASTA, whose names are not kept."""
+        if self.qualities[read] == NO_QUALITIES:
+            return b""
+        before = self.text[max(0, self.starts[read] - MAX_LINE_LENGTH) : self.starts[read] - 1].tobytes()
+        return _MATE_NUMBER.sub(rb"\1", before.rpartition(b"\n")[2].lstrip(b"\0\r").split()[0][1:])
+
+
+def _reads_of(path: Path) -> Generator[Reads, None, None]:
+    with closing(read_batches(path)) as batches:
+        for batch in batches:
+            qualities = batch.quality_starts
+            if qualities is None:
+                qualities = np.full(len(batch.starts), NO_QUALITIES)
+            if len(batch.starts):
+                yield Reads(batch.text, batch.starts, batch.ends, qualities, batch.weights)
+
+
+def _check_names(lane: Lane, first: Reads, second: Reads, before: int) -> None:
+    """A lost or foreign read shifts all that follow, so the ends of a batch tell."""
+    for read in (0, len(first.starts) - 1):
+        names = [mate.name(read).decode(errors="replace") for mate in (first, second)]
+        if names[0] != names[1]:
+            raise UserError(
+                f"{lane[0]} and {lane[1]} are not mates: read {before + read + 1:,} is {names[0]} in one and "
+                f"{names[1]} in the other. Give both files as the sequencer wrote them."
+            )
+
+
+def read_pairs(lane: Lane) -> Generator[tuple[Reads, Reads], None, None]:
+    """As many reads of each file at a time. The mate of a single read is empty."""
+    with ExitStack() as stack:
+        files = [stack.enter_context(closing(_reads_of(path))) for path in lane]
+        if len(files) == 1:
+            yield from ((reads, reads._replace(ends=reads.starts)) for reads in files[0])
+            return
+        first, second, pairs = next(files[0], None), next(files[1], None), 0
+        while first and second:
+            size = min(len(first.starts), len(second.starts))
+            mates = first.part(slice(size)), second.part(slice(size))
+            _check_names(lane, *mates, pairs)
+            yield mates
+            pairs += size
+            first = first.part(slice(size, None)) if len(first.starts) > size else next(files[0], None)
+            second = second.part(slice(size, None)) if len(second.starts) > size else next(files[1], None)
+        if first or second:
+            shorter, longer = lane[::-1] if first else lane
+            raise UserError(f"{shorter} ends after {pairs:,} reads, but its mate {longer} goes on; copy both again.")

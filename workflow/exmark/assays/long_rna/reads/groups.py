@@ -1,0 +1,263 @@
+"""Grouping a library's copies, so that each molecule is trimmed and aligned about once.
+
+Pairs are copies when they share their UMI and the first bases of each mate. The copy with the most good bases stands
+for its group. Groups that a sequencing error kept apart are joined again after alignment.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from exmark.assays.long_rna.arrays import LETTERS, LOW_HALF, NEWLINE, Numbers, Records, Text, code_at, mixed
+from exmark.assays.long_rna.reads.files import NO_QUALITIES, Reads
+from exmark.assays.long_rna.settings import Leads
+from exmark.assays.long_rna.umis import NO_UMI, umi_before
+from exmark.assays.small_rna.reads.simd import PADDING, load_word, prefetch
+from exmark.assays.small_rna.reads.tally import _make_room
+from exmark.kernels import kernel
+
+# Past this, the groups so far are handed on and grouping starts afresh.
+MOST_BYTES = 1_600_000_000
+CHUNK_GROUPS = 4000
+# A base is stored as its code and whether its quality is below Phred 20; the aligner then sees Phred 37 or 8.
+GOOD_FROM, GOOD, DOUBTFUL, N, SPACE, SLASH = b"5F)N /"
+BASES_PER_WORD = 21
+NO_DOUBT = -1
+GROUP = np.dtype(
+    [
+        *[("key", "i8"), ("umi", "u4"), ("copies", "i4"), ("rank", "i4"), ("offset", "i4")],
+        *[("length_1", "i2"), ("length_2", "i2"), ("doubt", "i4")],
+    ]
+)
+
+
+class Pairs(NamedTuple):
+    """A pair for each group. `starts` and `ends` have a row for each mate; qualities lie `to_qualities` further on."""
+
+    text: Text
+    to_qualities: int
+    starts: Numbers
+    ends: Numbers
+    groups: Records
+
+    def subset(self, rows: NDArray[np.bool_]) -> "Pairs":
+        starts, ends = (np.ascontiguousarray(bounds[:, rows]) for bounds in (self.starts, self.ends))
+        return Pairs(self.text, self.to_qualities, starts, ends, self.groups[rows])
+
+
+def _key_places(leads: Leads, paired: bool, has_umi: bool) -> Numbers:
+    """The mate and position of each base that makes the key, and whether it belongs to the UMI."""
+    head = {(True, True): 12, (True, False): 20, (False, True): 24, (False, False): 150}[paired, has_umi]
+    flanks = [flank + "I" * head for flank in leads.flanks[: 1 + paired]]
+    places = [
+        (mate, at, base == "U") for mate, flank in enumerate(flanks) for at, base in enumerate(flank) if base in "UI"
+    ]
+    return np.array(places, np.int64)
+
+
+@njit()
+def _umi_in_name(text: Text, start: int) -> int:
+    end = start - 1
+    while text[end - 1] != NEWLINE and text[end - 1]:
+        end -= 1
+    while text[end] > SPACE and text[end] != SLASH:
+        end += 1
+    return umi_before(text, end)
+
+
+@kernel
+def umis_in_names(reads: Reads) -> Numbers:
+    umis = np.empty(len(reads.starts), np.int64)
+    for read in range(len(umis)):
+        umis[read] = NO_UMI if reads.qualities[read] == NO_QUALITIES else _umi_in_name(reads.text, reads.starts[read])
+    return umis
+
+
+@kernel
+def _add_to_keys(reads: Reads, places: Numbers, marks: Numbers, first_place: int, found: Numbers) -> None:
+    """Add one mate to each pair's key, UMI, good bases, checksum, lowest key quality and the base that has it."""
+    text, starts, ends, qualities, _ = reads
+    for read in range(len(starts)):
+        start, length, quality = starts[read], ends[read] - starts[read], qualities[read]
+        key, umi, good, checksum, lowest, doubt = found[read]
+        for row in range(len(places)):
+            position = places[row, 1]
+            if position >= length:
+                break
+            base = 4 * (first_place + row) + code_at(text, start + position)
+            key ^= marks[np.uint64(base)]
+            if places[row, 2]:
+                umi = umi << 2 | base & 3
+            if quality != NO_QUALITIES and text[np.uint64(quality + position)] < lowest:
+                lowest, doubt = np.int64(text[np.uint64(quality + position)]), base
+        for step in range(0, length, 8):
+            unwanted = 8 * max(0, step + 8 - length)
+            checksum = checksum * 31 + (load_word(text, start + step) << unwanted)
+            if quality != NO_QUALITIES:
+                checksum = mixed(checksum ^ (load_word(text, quality + step) << unwanted))
+        if quality != NO_QUALITIES:
+            for step in range(length):
+                good += text[np.uint64(quality + step)] >= GOOD_FROM
+        found[read, 0], found[read, 1], found[read, 2] = key, umi, good
+        found[read, 3], found[read, 4], found[read, 5] = checksum, lowest, doubt
+
+
+@njit(inline="always")
+def _words_for(length: int) -> int:
+    return (length + BASES_PER_WORD - 1) // BASES_PER_WORD
+
+
+@njit(inline="always")
+def _pack(text: Text, start: int, end: int, quality: int, store: Numbers, offset: int) -> int:
+    for first in range(0, end - start, BASES_PER_WORD):
+        word = 0
+        for step in range(min(end - start, first + BASES_PER_WORD) - 1, first - 1, -1):
+            is_doubtful = text[np.uint64(start + step)] == N
+            if quality != NO_QUALITIES:
+                is_doubtful |= text[np.uint64(quality + step)] < GOOD_FROM
+            word = word << 3 | is_doubtful << 2 | code_at(text, start + step)
+        store[offset] = word
+        offset += 1
+    return offset
+
+
+@njit(inline="always")
+def _slot_of(key: int, slots: NDArray[np.int32], groups: Records) -> int:
+    """A slot holds a group's number plus one."""
+    slot = key & (len(slots) - 1)
+    while slots[slot] and groups[slots[slot] - 1]["key"] != key:
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
+
+
+@kernel
+def _fill_slots(slots: NDArray[np.int32], groups: Records) -> None:
+    for number in range(len(groups)):
+        slots[_slot_of(groups[number]["key"], slots, groups)] = number + 1
+
+
+@kernel
+def _add(
+    first: Reads,
+    second: Reads,
+    found: Numbers,
+    slots: NDArray[np.int32],
+    groups: Records,
+    store: Numbers,
+    size: int,
+    used: int,
+) -> tuple[int, int]:
+    for read in range(len(found)):
+        prefetch(slots, found[read, 0] & (len(slots) - 1))
+    for read in range(len(found)):
+        key, umi, good, checksum, lowest, doubt = found[read]
+        slot = _slot_of(key, slots, groups)
+        if not slots[slot]:
+            size += 1
+            slots[slot] = size
+            groups[size - 1]["key"], groups[size - 1]["rank"] = key, -1
+        group = groups[slots[slot] - 1]
+        group["copies"] += first.weights[read]
+        # The checksum settles ties, so that the order of the reads does not.
+        rank = good << 20 | mixed(checksum) & ((1 << 20) - 1)
+        if rank <= group["rank"]:
+            continue
+        length_1, length_2 = first.ends[read] - first.starts[read], second.ends[read] - second.starts[read]
+        needed = _words_for(length_1) + _words_for(length_2)
+        if needed > _words_for(group["length_1"]) + _words_for(group["length_2"]):
+            group["offset"], used = used, used + needed
+        group["rank"], group["umi"], group["length_1"], group["length_2"] = rank, umi & LOW_HALF, length_1, length_2
+        group["doubt"] = doubt if lowest < GOOD_FROM else NO_DOUBT
+        offset = _pack(first.text, first.starts[read], first.ends[read], first.qualities[read], store, group["offset"])
+        _pack(second.text, second.starts[read], second.ends[read], second.qualities[read], store, offset)
+    return size, used
+
+
+@kernel
+def _join_doubtful(slots: NDArray[np.int32], groups: Records, marks: Numbers) -> None:
+    """A group with a doubtful base in its key joins a sound one that differs only there."""
+    for group in groups:
+        base = group["doubt"]
+        for change in range(1, 1 if base == NO_DOUBT else 4):
+            number = slots[_slot_of(group["key"] ^ marks[base] ^ marks[base ^ change], slots, groups)] - 1
+            if number >= 0 and groups[number]["doubt"] == NO_DOUBT:
+                groups[number]["copies"] += group["copies"]
+                group["copies"] = 0
+
+
+@kernel
+def _unpack(pairs: Pairs, store: Numbers) -> None:
+    text, to_qualities, starts, ends, groups = pairs
+    for number in range(len(groups)):
+        offset = groups[number]["offset"]
+        for mate in range(2):
+            for first in range(starts[mate, number], ends[mate, number], BASES_PER_WORD):
+                word = store[offset]
+                offset += 1
+                for position in range(first, min(first + BASES_PER_WORD, ends[mate, number])):
+                    text[np.uint64(position)] = LETTERS[word & 3]
+                    text[np.uint64(position + to_qualities)] = DOUBTFUL if word & 4 else GOOD
+                    word >>= 3
+
+
+class _Table:
+    def __init__(self) -> None:
+        self.size, self._used = 0, 0
+        self._slots = np.zeros(1 << 12, np.int32)
+        self._groups = np.zeros(0, GROUP)
+        self._store = np.zeros(0, np.int64)
+
+    @property
+    def is_full(self) -> bool:
+        return self._slots.nbytes + self._groups.nbytes + self._store.nbytes > MOST_BYTES
+
+    def add(self, first: Reads, second: Reads, found: Numbers) -> None:
+        most = self.size + len(found)
+        if len(self._slots) < 2 * most:
+            self._slots = np.zeros(1 << (2 * most).bit_length(), np.int32)
+            _fill_slots(self._slots, self._groups[: self.size])
+        bases = (first.ends - first.starts + second.ends - second.starts).sum()
+        _make_room(self._groups, most)
+        _make_room(self._store, self._used + bases // BASES_PER_WORD + 2 * len(found))
+        stores = self._slots, self._groups, self._store
+        self.size, self._used = _add(first, second, found, *stores, self.size, self._used)
+
+    def chunks(self, marks: Numbers) -> Iterator[Pairs]:
+        groups = self._groups[: self.size]
+        _join_doubtful(self._slots, groups, marks)
+        order = np.argsort(groups["key"])
+        for first in range(0, self.size, CHUNK_GROUPS):
+            chunk = groups[order[first : first + CHUNK_GROUPS]]
+            chunk = chunk[chunk["copies"] > 0]
+            lengths = np.stack([chunk["length_1"], chunk["length_2"]]).astype(np.int64)
+            ends = PADDING + np.cumsum(lengths).reshape(lengths.shape)
+            room = int(lengths.sum()) + 2 * PADDING
+            pairs = Pairs(np.zeros(2 * room, np.uint8), room, ends - lengths, ends, chunk)
+            _unpack(pairs, self._store)
+            yield pairs
+
+
+def group_copies(
+    batches: Iterable[tuple[Reads, Reads]], leads: Leads, *, paired: bool, umi_in_name: bool
+) -> Iterator[Pairs]:
+    places = _key_places(leads, paired, umi_in_name or "U" in "".join(leads.flanks))
+    first_places, second_places = places[places[:, 0] == 0], places[places[:, 0] == 1]
+    # A key is the exclusive or of a random mark for each base, so that a changed base is a quick change of key.
+    marks = np.random.default_rng(0).integers(-(2**63), 2**63, 4 * len(places))
+    table = _Table()
+    for first, second in batches:
+        found = np.zeros((len(first.starts), 6), np.int64)
+        found[:, 4] = GOOD_FROM
+        if umi_in_name:
+            found[:, 1] = umis_in_names(first)
+            found[:, 0] = (found[:, 1] * 0x2545F4914F6CDD1D) ^ (found[:, 1] * 0x2545F4914F6CDD1D) >> 32
+        _add_to_keys(first, first_places, marks, 0, found)
+        _add_to_keys(second, second_places, marks, len(first_places), found)
+        table.add(first, second, found)
+        if table.is_full:
+            yield from table.chunks(marks)
+            table = _Table()
+    yield from table.chunks(marks)

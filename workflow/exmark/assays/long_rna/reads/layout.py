@@ -1,0 +1,143 @@
+"""Where the insert lies in a library's reads: inferred, or stated and checked against the reads."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from exmark.assays.long_rna.counting.sam import NOT_PRIMARY, REVERSE, SECOND, UNMAPPED
+from exmark.assays.long_rna.reads.aligner import aligned
+from exmark.assays.long_rna.reads.diverting import Diverter
+from exmark.assays.long_rna.reads.files import Lane, Reads, read_pairs
+from exmark.assays.long_rna.reads.groups import Pairs, group_copies, umis_in_names
+from exmark.assays.long_rna.reads.trimming import Trimmer
+from exmark.assays.long_rna.settings import KITS, PICO_V3_LEAD, Leads, LongRnaSettings
+from exmark.assays.long_rna.umis import NO_UMI
+from exmark.assays.small_rna.reads.kits import BGI_ADAPTER, QIASEQ_ADAPTER, TRUSEQ_ADAPTER
+from exmark.errors import UserError
+
+ADAPTERS = {
+    "AGATCGGAAGAGC": "TruSeq",
+    "CTGTCTCTTATACACATCT": "Nextera",
+    BGI_ADAPTER: "MGI",
+    "AGTCGGATCGTAGCCATGTCGTTC": "MGI",
+    TRUSEQ_ADAPTER: "TruSeq small RNA",
+    QIASEQ_ADAPTER: "QIAseq small RNA",
+}
+ADAPTER_WORD, MIN_ADAPTER_SHARE = 12, 0.002
+MIN_PLACED_READS = 50
+# A base or two of mismatch is usual where a random primer bound.
+SHORTEST_LEAD = 3
+MIN_LENGTH = 30
+LONG_CLIPS = ("--sp", "1,1", "--score-min", "L,0,-0.4")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`adapters` has one for each mate. `basis` is `inferred`, `assumed`, `confirmed` or `stated`."""
+
+    kit: str
+    leads: Leads
+    adapters: tuple[str, ...]
+    umi_in_name: bool
+    basis: str
+    notes: tuple[str, ...] = ()
+
+    @property
+    def paired(self) -> bool:
+        return len(self.adapters) == 2
+
+    @property
+    def has_umi(self) -> bool:
+        return self.umi_in_name or "U" in "".join(self.leads.flanks)
+
+    def __str__(self) -> str:
+        names = " and ".join(dict.fromkeys(ADAPTERS.get(adapter, adapter) for adapter in self.adapters if adapter))
+        parts = ["paired" if self.paired else "single", str(self.leads), f"{names or 'no known'} adapter"]
+        return "; ".join(parts + ["UMI in the name"] * self.umi_in_name)
+
+
+def _first_batches(lanes: Sequence[Lane]) -> Iterator[tuple[Reads, Reads]]:
+    for lane in lanes:
+        with closing(read_pairs(lane)) as batches:
+            yield from islice(batches, 1)
+
+
+def _adapter(preview: Pairs, mate: int) -> str:
+    bases = preview.text[preview.starts[mate, 0] : preview.ends[mate, -1]].tobytes()
+    seen, adapter = max((bases.count(adapter[:ADAPTER_WORD].encode()), adapter) for adapter in ADAPTERS)
+    return adapter if seen >= MIN_ADAPTER_SHARE * len(preview.groups) + 1 else ""
+
+
+def _clips(sam: bytes) -> tuple[list[int], list[int]]:
+    """For each mate, how many bases at the start of each placed read do not fit."""
+    clips: tuple[list[int], list[int]] = [], []
+    for fields in (line.split(b"\t", 6) for line in sam.splitlines() if not line.startswith(b"@")):
+        if len(fields) > 6 and not (flag := int(fields[1])) & (UNMAPPED | NOT_PRIMARY):
+            clipped = re.search(rb"(\d+)S$" if flag & REVERSE else rb"^(\d+)S", fields[5])
+            clips[bool(flag & SECOND)].append(int(clipped[1]) if clipped else 0)
+    return clips
+
+
+def _lead_lengths(preview: Pairs, mates: int, diverter: Diverter, reference: Path) -> list[int] | None:
+    """rRNA and mitochondrial reads nearly always suffice, which spares loading the aligner's index."""
+    sam, others = diverter.split(preview)
+    clips = _clips(sam)[:mates]
+    if min(map(len, clips)) < MIN_PLACED_READS:
+        with aligned([others], reference, 1, LONG_CLIPS) as output:
+            clips = _clips(sam + output.read())[:mates]
+    if min(map(len, clips)) < MIN_PLACED_READS:
+        return None
+    return [length if (length := int(np.median(own))) >= SHORTEST_LEAD else 0 for own in clips]
+
+
+def _inferred_leads(lengths: Sequence[int]) -> tuple[str, Leads]:
+    flanks = [PICO_V3_LEAD if abs(length - len(PICO_V3_LEAD)) <= 1 else "N" * length for length in lengths]
+    leads = Leads.model_construct(None, **dict(zip(("read_1", "read_2"), flanks, strict=False)))
+    return next((name for name, kit in KITS.items() if kit.flanks == leads.flanks), "custom"), leads
+
+
+def _has_umi_in_name(sample: str, lanes: Sequence[Lane]) -> bool:
+    """Bases that are the same in most names are the sample's index."""
+    by_lane = [umis_in_names(first) for first, _ in _first_batches(lanes)]
+    answers = {bool((umis != NO_UMI).all()) for umis in by_lane}
+    if len(answers) > 1:
+        raise UserError(f"Only some lanes of sample {sample!r} have UMIs in their names; prepare them all alike.")
+    counts = Counter(umi for umis in by_lane for umi in umis.tolist())
+    return any(answers) and 2 * max(counts.values()) <= counts.total()
+
+
+def choose_layout(
+    sample: str, lanes: Sequence[Lane], settings: LongRnaSettings, diverter: Diverter, reference: Path
+) -> Layout:
+    mates, stated, plain = len(lanes[0]), settings.leads(), KITS["plain"]
+    umi_in_name = _has_umi_in_name(sample, lanes)
+    preview = next(group_copies(_first_batches(lanes), plain, paired=mates == 2, umi_in_name=False), None)
+    adapters, lengths = ("",) * mates, None
+    if preview and len(preview.groups):
+        adapters = (settings.adapter or _adapter(preview, 0), _adapter(preview, 1))[:mates]
+        Trimmer(plain, adapters).trim(preview)
+        long_enough = preview.subset((preview.ends - preview.starts)[:mates].min(axis=0) >= MIN_LENGTH)
+        lengths = _lead_lengths(long_enough, mates, diverter, reference)
+
+    kit, leads = _inferred_leads(lengths or [])
+    if stated:
+        if lengths and any(
+            abs(len(flank) - seen) > SHORTEST_LEAD for flank, seen in zip(stated.flanks, lengths, strict=False)
+        ):
+            raise UserError(
+                f"Sample {sample!r} is given the kit {settings.kit} ({stated}), but its reads look like {kit} "
+                f"({leads}). Correct the kit or leave it out."
+            )
+        return Layout(settings.kit, stated, adapters, umi_in_name, "confirmed" if lengths else "stated")
+    notes = []
+    if not lengths:
+        notes.append("Too few reads fit the reference to show bases before the insert, so none were assumed.")
+    elif kit == "custom" and not umi_in_name:
+        notes.append("The reads start like no known kit. If those bases hold a UMI, say so under long_rna.kits.")
+    return Layout(kit, leads, adapters, umi_in_name, "inferred" if lengths else "assumed", tuple(notes))

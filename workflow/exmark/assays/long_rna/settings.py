@@ -1,0 +1,84 @@
+"""How long RNA reads are trimmed and counted."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from exmark.assays.small_rna.reads.kits import AUTO, Adapter, Flank, _abbreviated
+from exmark.assays.small_rna.reads.settings import _plain
+from exmark.errors import nearest_hint
+from exmark.section import Label, Section
+
+# Columns of the library QC table that are tested against the label.
+CONFOUNDERS = (
+    *("dna_share", "intron_exon_ratio", "three_prime_bias", "rrna_share", "mitochondrial_share"),
+    *("duplicate_share", "insert_length"),
+)
+Strandedness = Literal["forward", "reverse", "unstranded"]
+
+
+class Leads(Section):
+    """The bases that come before the insert in each read."""
+
+    read_1: Flank = Field("", description="`N` is dropped and `U` is part of the UMI, as in `3N` or `8U6N`.")
+    read_2: Flank = Field("", description="The same for read 2.")
+
+    @property
+    def flanks(self) -> tuple[str, str]:
+        return self.read_1, self.read_2
+
+    def __str__(self) -> str:
+        parts = [f"read {mate} starts with {_abbreviated(flank)}" for mate, flank in enumerate(self.flanks, 1) if flank]
+        return " and ".join(parts) or "the reads start with the insert"
+
+
+PICO_V3_LEAD = "U" * 8 + "N" * 6
+# Not validated, so that importing this module builds no schema.
+KITS = {
+    "plain": Leads.model_construct(),
+    "pico_v1": Leads.model_construct(read_1="NNN"),
+    "pico_v2": Leads.model_construct(read_2="NNN"),
+    "pico_v3": Leads.model_construct(read_2=PICO_V3_LEAD),
+}
+
+
+class LongRnaSettings(Section):
+    kit: Label = Field(
+        AUTO,
+        description="The kit of samples that have none in the sheet's `kit` column. `auto` infers it from the reads. "
+        "Or `plain` (the reads start with the insert), `pico_v1`, `pico_v2`, `pico_v3`, or a name under `kits`.",
+    )
+    kits: dict[Label, Leads] = Field({}, description="Kits of your own by name.")
+    adapter: Adapter = Field(
+        "", description="The 3' adapter of single reads, if it is not Illumina's or MGI's. Pairs need none."
+    )
+    strandedness: Literal["auto"] | Strandedness = Field(
+        "auto", description="`forward` if read 1 has the RNA's sequence, `reverse` if read 2 has, or `unstranded`."
+    )
+    min_length: int = Field(30, ge=20, le=200, description="A pair with a shorter read after trimming is discarded.")
+    circle_molecules: int = Field(2, ge=1, description="Back-spliced molecules with which a sample supports a circle.")
+    circle_recurrence: float = Field(
+        0.05,
+        ge=0,
+        le=1,
+        description="The share of samples that must support a circle, and at least two where there are two.",
+    )
+
+    @model_validator(mode="after")
+    def kit_is_known(self) -> Self:
+        self.leads()
+        return self
+
+    def leads(self) -> Leads | None:
+        """None means infer them. Raises ValueError for an unknown kit."""
+        known = {AUTO: None, **KITS, **self.kits}
+        by_plain_name = {_plain(name): leads for name, leads in known.items()}
+        if _plain(self.kit) not in by_plain_name:
+            raise ValueError(f"the kit {self.kit!r} is not one of {', '.join(known)}.{nearest_hint(self.kit, known)}")
+        return by_plain_name[_plain(self.kit)]
+
+    def for_sample(self, kit: str) -> dict[str, Any]:
+        """Only what bears on the reads of a sample with this `kit` cell, so that nothing else aligns it again."""
+        kit = kit or self.kit
+        own = {name: leads for name, leads in self.kits.items() if _plain(name) == _plain(kit)}
+        return {"kit": kit, "kits": own, **self.model_dump(include={"adapter", "strandedness", "min_length"})}

@@ -1,0 +1,1 @@
+"""Microbial genera, from the reads that the host leaves."""

@@ -1,0 +1,75 @@
+"""The report's section on long RNA reads, and their part of the methods text."""
+
+from collections.abc import Iterator
+
+from exmark.report import read_charts
+from exmark.report.blocks import Column, Section, table_of
+from exmark.report.results import Results
+
+KIT_COLUMNS = {
+    "kit": Column("Kit"),
+    "layout": Column("Read layout"),
+    "basis": Column("Basis"),
+    "strandedness": Column("Strand"),
+    "samples": Column("Samples", "d"),
+    "pairs": Column("Median pairs", ",.0f"),
+}
+MEASURES = {
+    "dna_share": Column("DNA", ".1%"),
+    "intron_exon_ratio": Column("Intron ÷ exon", ".2f"),
+    "three_prime_bias": Column("3' bias", ".0%"),
+    "rrna_share": Column("rRNA", ".1%"),
+    "mitochondrial_share": Column("Mitochondrial", ".1%"),
+    "duplicate_share": Column("Duplicates", ".0%"),
+    "insert_length": Column("Insert (nt)", ".0f"),
+}
+MATRICES = {
+    "genes": "molecules per gene",
+    "gene_reads": "pairs per gene, before deduplication",
+    "spliced": "spliced molecules per gene",
+    "circles": "back-spliced molecules per circle",
+    "microbes": "molecules per microbial genus",
+}
+
+
+def reads_section(results: Results) -> Section:
+    libraries = results.table("qc/libraries.tsv")
+    kits = libraries.groupby(["kit", "layout", "basis", "strandedness"], as_index=False)
+    medians = results.qc.groupby("group")[list(MEASURES)].median().reset_index()
+    fates = results.table("mapping/read_fates.tsv").set_index("sample")
+    fates = fates.rename(columns={"too_short": "discarded", "unaligned": "unmapped"})
+    notes = libraries[libraries["notes"] != ""]
+    circles = int((results.table("matrices/features.tsv")["kind"] == "circle").sum())
+    return Section(
+        "Long RNA reads",
+        [
+            table_of(kits.agg(samples=("sample", "size"), pairs=("input_reads", "median")), KIT_COLUMNS),
+            table_of(notes, {"sample": Column("Sample"), "notes": Column("Notes")}, "Notes on libraries", folded=True),
+            read_charts.read_fates(fates.rename(columns=lambda fate: fate.replace("_", " ")), results.groups),
+            table_of(
+                medians,
+                {"group": Column("Group"), **MEASURES},
+                "Library quality by group",
+                caption="Medians. Groups should be alike: a difference in DNA or decay can pass for biology, so each "
+                "is tested as a confounder.",
+            ),
+            f"Circles that recur: {circles:,}. They are counted in matrices/circles.tsv.",
+        ],
+    )
+
+
+def methods(results: Results) -> Iterator[str]:
+    config, libraries = results.config, results.table("qc/libraries.tsv")
+    if len(from_reads := libraries[libraries["kit"] != "bam"]):
+        yield (
+            f"Reads ({'; or '.join(from_reads['layout'].unique())}) were trimmed, and pairs with a read under "
+            f"{config.long_rna.min_length} nt were discarded. Pairs that were not rRNA or mitochondrial were aligned "
+            "to the genome with HISAT2."
+        )
+    yield (
+        f"Uniquely aligned pairs were counted for the one gene whose exons they overlapped (strand: "
+        f"{' or '.join(libraries['strandedness'].unique())})."
+    )
+    yield "Pairs that shared both ends and any UMI were one molecule."
+    yield "Back-splices were found by 16 bases on each side, with at most one mismatch."
+    yield f"The features analysed were {MATRICES[config.features]}."
