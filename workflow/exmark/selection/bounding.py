@@ -27,4 +27,4 @@ def softly_limited(z_scores: NDArray[Any]) -> NDArray[Any]:
 
 def bounded(values: NDArray[Any]) -> NDArray[np.float32]:
     """Columns softly limited, then brought back to mean 0 and variance 1."""
-    return standardized(softly_limited(standardized(values).astype(np.float32)))
+    return standardized(softly_limited(standardized(values.astype(np.float32))))
