@@ -6,7 +6,9 @@ from sklearn.metrics import roc_auc_score
 
 from exmark import RobustSelector
 from exmark.methods import SELECTORS
+from exmark.selection.base import Problem
 from exmark.selection.classifier import PanelClassifier
+from exmark.selection.cohorts import cohort_weights, evened
 from exmark.selection.signature import Signature
 
 
@@ -33,6 +35,14 @@ def test_modest_shared_markers_beat_strong_local_ones(name, design):
     assert min((panel < 5).sum() for panel in panels) >= 4
     local = [((panel >= 10) & (panel < 50)).sum() for panel in panels]
     assert (max(local) if name == "distilled" else np.mean(local)) <= 1  # the others have no rule for weak markers
+
+
+@pytest.mark.parametrize(("other", "share", "counted"), [(100, 0.5, 100), (6, 0.5, 50), (100, 0, 200), (200, 0.5, 200)])
+def test_the_largest_cohort_counts_no_more_than_the_others_can_check(other, share, counted):
+    X, y, cohorts = several(0, (200, other), (0.5, share))
+    problem = Problem(X, y, cohorts=(cohorts == "b").astype(int))
+    assert cohort_weights(problem)[:200].sum() == pytest.approx(counted)
+    assert np.bincount(problem.cohorts[evened(problem, problem.every_row()).rows]).tolist() == [counted, other]
 
 
 def test_one_cohort_is_no_cohort(planted):

@@ -4,21 +4,19 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from exmark.errors import UserError
-from exmark.preprocessing.base import Floats, Step
+from exmark.preprocessing.base import Floats
+from exmark.preprocessing.keep import Keep
 from exmark.preprocessing.settings import USUAL_FRACTION
 
 
-class LowCountFilter(Step):
+class LowCountFilter(Keep):
     """Keeps features with `min_reads` in `min_fraction` of the training samples.
 
     With `min_fraction=None` that is a fifth, or half the smallest class if fewer. Only the classes' sizes are used.
     With `min_reads=None` any value but zero counts. Features in `keep` always stay; others in `drop` never do.
     """
-
-    stored = ("kept_",)
 
     def __init__(
         self,
@@ -55,12 +53,3 @@ class LowCountFilter(Step):
                 "filter.min_fraction, or set 'normalization: none' if the values are not counts."
             )
         self.kept_ = np.flatnonzero(common | self._named(self.keep))
-
-    def apply(self, values: Floats) -> Floats:
-        return values.take(self.kept_, axis=1)
-
-    def _columns_out(self, columns: pd.Index) -> pd.Index:
-        return columns[self.kept_]
-
-    def get_feature_names_out(self, input_features: Any = None) -> Any:
-        return super().get_feature_names_out(input_features)[self.kept_]

@@ -12,14 +12,19 @@ from exmark.selection.splits import draw_resamples, subject_codes
 
 CLEAR = 3.0  # standard errors
 SUSPECT = 2.0
+ALWAYS_COUNTED = 50  # samples of the largest cohort, so that a tiny second one cannot reduce it to noise
 
 
 def cohort_weights(problem: Problem) -> Floats:
     """Each sample's weight: 1, except that no cohort counts for more than all the others together."""
+    weights = np.ones(len(problem.y))
     if problem.cohorts is None:
-        return np.ones(len(problem.y))
-    sizes = np.bincount(problem.cohorts)
-    return np.minimum(1, (sizes.sum() - sizes) / sizes)[problem.cohorts]
+        return weights
+    # A cohort of one class shows no effect, so it outweighs nothing.
+    sizes = np.array([members.sum() * (np.ptp(problem.y[members]) > 0) for members in problem.members.T > 0])
+    if others := sizes.sum() - sizes.max():
+        weights[problem.cohorts == sizes.argmax()] = min(1, max(others, ALWAYS_COUNTED) / sizes.max())
+    return weights
 
 
 def evened(problem: Problem, resample: Resample) -> Resample:

@@ -35,10 +35,8 @@ class Signature(PanelClassifier):
         roots = np.sqrt(cohort_weights(problem))[:, None]
         values = (problem.adjusted(limited) * roots / spread).astype(np.float32)
         targets = problem.adjusted(outcome) * roots
-        spectrum, subjects = (
-            Spectrum(values, orth(problem.members * roots)),
-            subject_codes(problem.subjects, len(roots)),
-        )
+        spectrum = Spectrum(values, orth(problem.members * roots))
+        subjects = subject_codes(problem.subjects, len(roots))
         held_out = {penalty: spectrum.held_out(targets, penalty, subjects) for penalty in PENALTIES}
         penalty = min(PENALTIES, key=lambda penalty: np.square(held_out[penalty] - targets).sum())
         weights, levels = spectrum.weights(targets, penalty) / spread, outcome.mean(axis=0)
