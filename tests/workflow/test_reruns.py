@@ -182,7 +182,7 @@ def test_a_run_killed_in_every_stage_resumes_to_the_same_tables(cohort, workflow
     folder, config = cohort
     unbroken = tables(folder / OUTPUT)
     shutil.rmtree(folder / OUTPUT)
-    stages = ["trim_reads", "match_reads", "define_features", "count_features", "assess_samples", "fit_chunk"]
+    stages = ["trim_reads", "match_reads", "define_features", "count_features", "load_cohort", "fit_chunk"]
     for stage in [*stages, "conclude_contrast", "write_report"]:
         # One core, where the unbroken run had two.
         command = workflow_command(folder, config, "--nolock")
