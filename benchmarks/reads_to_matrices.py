@@ -4,6 +4,7 @@ Cohorts and the rivals' indexes are made once, in --cache, and are not timed.
 """
 
 import argparse
+import compileall
 import csv
 import os
 import random
@@ -164,7 +165,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=args.cache) as scratch:
         bench, parts = Bench(args.cache.resolve(), Path(scratch).resolve(), args.repeats), set(args.parts)
         if parts - {"cutadapt", "mirge", "exseek"}:
-            # Compiles the kernels and builds the index.
+            # pip compiles what it installs, the rivals included. The first run compiles the kernels and the index.
+            compileall.compile_dir(ROOT / "workflow", quiet=1)
             bench.matrices(bench.deep_cohort(2, 20_000))
         if parts & set(PARTS[:5]):
             cohort = args.cohort.resolve() if args.cohort else bench.deep_cohort(4, args.reads)
