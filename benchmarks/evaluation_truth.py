@@ -42,8 +42,8 @@ def as_cohort(samples, counts, values="counts"):
 
 def prepare(samples, counts, contrast=CONTRAST, **settings):
     """The experiment that `evaluate` would run."""
-    config = Config(samples="", counts="", contrasts={"test": contrast}, **settings)
-    return Experiment.of(prepared(config, as_cohort(samples, counts)), "test", config.contrasts, config)
+    config = Config(samples="s", counts="c", contrasts={"test": contrast}, **settings)
+    return Experiment.of(prepared(config, {"": as_cohort(samples, counts)})[0], "test", config.contrasts, config)
 
 
 def evaluate(samples, counts, contrast=CONTRAST, **settings):
@@ -117,7 +117,7 @@ def coverage_runs(controls, cases, effect, copies, folds, seeds):
         if copies > 1:
             cohort, unseen = replicated(*cohort, copies, seed), thinned(unseen, np.full(UNSEEN, 0.05), seed)
         experiment = prepare(*cohort, seed=seed, evaluation={"folds": folds})
-        fits = [experiment.outer_fold(index, detailed=False) for index in range(3 * folds)]
+        fits = [experiment.outer_fold(index, "panel") for index in range(3 * folds)]
         study, tests = experiment.study, [fold.scored() for fold in fits]
         estimate, aucs = pairs_of(study, tests).estimate(), [pairs_of(study, [test]).auc for test in tests]
         naive = stats.t.ppf(0.975, len(aucs) - 1) * stats.sem(aucs)

@@ -1,12 +1,24 @@
 # The cohort that every later stage reads: the user's matrix or the one that counting made, with the sheet and QC.
 
-from exmark.cohort.tables.files import matrix_files
-from exmark.config.cohort import stated_values
+from exmark.config.cohort import given_files, stated_values
 
-COHORT_KEYS = {"samples", "counts", "reference", "assay", "columns", "counts_format", "qc"}
-if CONFIG.counts:
-    COHORT_FILES = {"counts": CONFIG.counts}
-else:
+COHORT_KEYS = {
+    "samples",
+    "counts",
+    "cohorts",
+    "reference",
+    "assay",
+    "microbes",
+    "annotation",
+    "features",
+    "columns",
+    "groups",
+    "counts_format",
+    "qc",
+}
+GIVEN_FILES = given_files(CONFIG)
+COHORT_FILES = {"given": GIVEN_FILES}
+if CONFIG.reference:
     COHORT_FILES = {
         "counts": out(f"matrices/{CONFIG.features}.tsv"),
         "features": FEATURE_TABLE,
@@ -19,6 +31,7 @@ rule load_cohort:
     input:
         **COHORT_FILES,
     output:
+        **({"matches": out("cohorts/feature_matches.tsv")} if CONFIG.cohorts else {}),
         cohort=out("work/cohort.npz"),
         samples=out("qc/samples.tsv"),
     log:
@@ -32,9 +45,11 @@ rule load_cohort:
     params:
         settings=lambda _: job_settings(
             "load_cohort.py",
-            files=matrix_files(CONFIG.counts) if CONFIG.counts else [],
+            files=GIVEN_FILES,
             sheet=[(sample.name, sample.values) for sample in SHEET.samples],
-            config=CONFIG.model_dump(include=COHORT_KEYS) | {"values": stated_values(CONFIG)},
+            config=CONFIG.model_dump(include=COHORT_KEYS)
+            | {"values": stated_values(CONFIG)}
+            | ({} if stated_values(CONFIG) else {"normalization": "none"}),
         ),
     script:
         "../scripts/load_cohort.py"

@@ -19,7 +19,7 @@ from exmark.runner.planning import (
 )
 from exmark.runner.supervisor import Supervisor
 from exmark.runner.terminal import Narrator
-from exmark.cohort.tables.sheet import read_sheet
+from exmark.config.cohort import whole_sheet
 
 min_version("9.27")
 
@@ -29,14 +29,14 @@ WITH_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_m
 EARLIER_RULES = list(workflow.rules)
 
 # Snakemake merges a user's config into this one, so it is loaded only when there is none.
-if not workflow.overwrite_configfiles and "samples" not in config:
+if not workflow.overwrite_configfiles and not {"samples", "cohorts"} & set(config):
 
     configfile: default_config(WORKFLOW_FOLDER)
 
 
 with user_errors_end_the_run():
     CONFIG = parse_config(config, map(Path, workflow.configfiles))
-    SHEET = read_sheet(CONFIG.samples, CONFIG.columns)
+    SHEET = whole_sheet(CONFIG)
     if workflow.is_main_process:
         check_everything(CONFIG, SHEET, with_conda=WITH_CONDA)
     IS_EXAMPLE = CONFIG.is_example

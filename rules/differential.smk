@@ -2,7 +2,7 @@
 
 # Batches enter these tests as blocks, so only these settings matter.
 DIFFERENTIAL_SETTINGS = {
-    key: getattr(CONFIG, key) for key in ("filter", "normalization", "log_transform", "pseudocount")
+    key: getattr(CONFIG, key) for key in ("filter", "normalization", "log_transform", "pseudocount", "fill_gaps")
 }
 
 
@@ -21,7 +21,10 @@ rule differential:
         runtime=minutes(5, 10),
     params:
         settings=lambda w: job_settings(
-            "differential.py", contrast=CONFIG.contrasts[w.contrast], preprocessing=DIFFERENTIAL_SETTINGS
+            "differential.py",
+            contrast=CONFIG.contrasts[w.contrast],
+            adjust=CONFIG.adjust,
+            preprocessing=DIFFERENTIAL_SETTINGS,
         ),
     script:
         "../scripts/differential.py"

@@ -1,12 +1,13 @@
 # Nested evaluation of each contrast, in chunks of fits, and then its marker list and locked model.
 
 from exmark.cohort.study import Study
-from exmark.config.cohort import without_counts
+from exmark.config.cohort import planned
+from exmark.markers.files import contrast_files
 from exmark.evaluation.settings import DiscoverySettings
 from exmark.evaluation.work import plan_chunks
 
 with user_errors_end_the_run():
-    PLANNED = without_counts(SHEET)
+    PLANNED = planned(CONFIG)
     CHUNKS = {name: plan_chunks(Study.of(PLANNED, one), CONFIG.evaluation) for name, one in CONFIG.contrasts.items()}
 
 CHUNK_FILE = out("work/evaluation/{contrast}/{work}/{chunk}.pickle")
@@ -29,7 +30,7 @@ def unused_by_fits(work):
     """Changing these leaves the fits as they are."""
     needed = {"folds", "repeats"} if work == "permutations" else {"folds"}
     evaluation = set(type(CONFIG.evaluation).model_fields) - needed
-    return {"covariates": True, "selection": {"decoys"}, "evaluation": evaluation}
+    return {"covariates": True, "subgroups": True, "selection": {"decoys"}, "evaluation": evaluation}
 
 
 rule fit_chunk:
@@ -66,15 +67,7 @@ rule conclude_contrast:
         ],
         definition=MODEL_DEFINITION if CONFIG.reference else [],
     output:
-        biomarkers=out("{contrast}/biomarkers.tsv"),
-        performance=out("{contrast}/performance.json"),
-        predictions=out("{contrast}/predictions.tsv"),
-        frequencies=out("{contrast}/frequencies.tsv"),
-        marker_values=out("{contrast}/marker_values.tsv"),
-        batch_table=out("{contrast}/batch_table.tsv"),
-        qpcr=out("{contrast}/qpcr.tsv"),
-        sequences=out("{contrast}/markers.fa"),
-        model=out("{contrast}/model.json"),
+        **{f"file_{at}": out(f"{{contrast}}/{name}") for at, name in enumerate(contrast_files(CONFIG.panels))},
     log:
         out("logs/conclude_contrast/{contrast}.log"),
     conda:

@@ -21,9 +21,12 @@ if CONFIG.reference:
             "../scripts/unpack_feature_definition.py"
 
 
+MODELS = [path for path in (CONFIG.predict.model, CONFIG.predict.against) if path]
+
+
 rule predict:
     input:
-        model=CONFIG.predict.model,
+        models=MODELS,
         cohort=out("work/cohort.npz"),
     output:
         scores=out("prediction/scores.tsv"),
@@ -36,7 +39,12 @@ rule predict:
         mem_mb=memory(500, 12),
         runtime=minutes(5, 5),
     params:
-        settings=lambda _: job_settings("predict.py", files=[CONFIG.predict.model], predict=CONFIG.predict),
+        settings=lambda _: job_settings(
+            "predict.py",
+            files=MODELS,
+            samples=SHEET.names,
+            config=CONFIG.model_dump(include={"samples", "counts", "reference", "predict", "subgroups", "evaluation"}),
+        ),
     script:
         "../scripts/predict.py"
 

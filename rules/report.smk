@@ -8,6 +8,7 @@ rule write_report:
         results=[out(name) for name in report_inputs(CONFIG)],
     output:
         page=out("report.html"),
+        workbook=out("results.xlsx"),
     log:
         out("logs/write_report.log"),
     conda:

@@ -11,5 +11,6 @@ with job(snakemake) as task:
         Study.of(Cohort.load(task.input.cohort), Contrast(**task.settings["contrast"])),
         PreprocessingSettings(**task.settings["preprocessing"]),
         task.wildcards.get("method"),
+        task.settings["adjust"],
     )
     write_frame(task.output["table"], table)

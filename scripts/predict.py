@@ -1,13 +1,13 @@
 from exmark.runner.running import job
 from exmark.cohort.cohort import Cohort
-from exmark.config.schema import PredictSettings
+from exmark.config.schema import Config
 from exmark.errors import UserError
 from exmark.model.locked import LockedModel
 from exmark.prediction import predict, write_prediction
 
 with job(snakemake) as task:
-    settings = PredictSettings(**task.settings["predict"])
-    scores = predict(LockedModel.load(settings.model), Cohort.load(task.input.cohort), settings)
+    config = Config(**task.settings["config"])
+    scores = predict(LockedModel.load(config.predict.model), Cohort.load(task.input.cohort), config)
     if scores.refusal:
         raise UserError(scores.refusal)
-    write_prediction(task.folder("prediction") / "scores.tsv", scores)
+    write_prediction(task.folder("prediction") / "scores.tsv", scores.in_order_of(task.settings["samples"]))

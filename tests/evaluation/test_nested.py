@@ -50,17 +50,17 @@ def test_a_score_depends_on_no_test_label_and_no_other_test_sample(settings):
     y, counts = study.outcome.y.copy(), study.counts.copy()
     y[fold.test] = 1 - y[fold.test]
     counts.iloc[fold.test[1:]] = counts.iloc[fold.test[1:], ::-1].to_numpy()
-    changed = with_study(original, y=y, counts=counts).hold_out(fold.train, fold.test, detailed=True)
+    changed = with_study(original, y=y, counts=counts).hold_out(fold.train, fold.test, "everything")
     assert changed.panel == fold.panel != []
     assert changed.scores[0] == pytest.approx(fold.scores[0], abs=1e-12)
-    for key in ("scores_by_size", "baseline_scores"):
+    for key in ("scores_by_size", "others"):
         for name, scores in getattr(fold, key).items():
             assert getattr(changed, key)[name][0] == pytest.approx(scores[0], abs=1e-9)
 
 
 def test_qpcr_references_are_chosen_without_the_test_samples():
     original = experiment()
-    fold, study = original.outer_fold(0, detailed=False), original.study
+    fold, study = original.outer_fold(0, "models"), original.study
     assay = Assay(study, 3)
     references = assay.references(study.counts.iloc[fold.train], fold.panel)
     counts = study.counts.copy()
@@ -73,7 +73,7 @@ def test_qpcr_references_are_chosen_without_the_test_samples():
 
 def test_the_fold_equals_one_plain_pipeline_fit():
     original = experiment()
-    fold = original.outer_fold(3, detailed=False)
+    fold = original.outer_fold(3, "models")
     train, test = original.study.take(fold.train), original.study.take(fold.test)
     pipeline = clone(Pipeline(fitted_on(original, fold.test).steps))
     with config_context(enable_metadata_routing=True):
@@ -83,7 +83,7 @@ def test_the_fold_equals_one_plain_pipeline_fit():
 
 def test_subjects_stay_whole_and_each_repeat_tests_everyone_once():
     original = experiment(copies=2, evaluation={"folds": 3})
-    folds, subjects = [original.outer_fold(index, detailed=False) for index in range(6)], original.study.subjects
+    folds, subjects = [original.outer_fold(index, "models") for index in range(6)], original.study.subjects
     assert all(not set(subjects[fold.train]) & set(subjects[fold.test]) for fold in folds)
     for repeat in (folds[:3], folds[3:]):
         assert sorted(np.concatenate([fold.test for fold in repeat])) == list(range(len(subjects)))
@@ -112,7 +112,7 @@ def test_a_held_out_subject_leaves_the_related_tasks():
     def fold_beside(counts):
         # The same subjects under other sample names, as in a second contrast.
         other = changed_study(study, counts.rename(index=lambda name: f"other {name}"))
-        return replace(original, related=[other]).outer_fold(0, detailed=False)
+        return replace(original, related=[other]).outer_fold(0, "models")
 
     def with_decoy_in(rows):
         counts = study.counts.copy()

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
+from exmark.cohort.tables.sheet import Sheet
+from exmark.config.cohort import without_counts
 from exmark.config.loading import parse_config
 from exmark.model.checks import problems
 from exmark.runner.cli import main
@@ -76,5 +78,5 @@ def test_reads_must_be_counted_into_the_matrix_that_trained_the_model(train):
     path, _ = train()
     path.write_text(json.dumps(json.loads(path.read_text()) | {"matrix": "peaks", "feature_definition": {}}))
     config = {"samples": "s", "reference": "r", "predict": {"model": path}}
-    assert "set 'features: peaks'" in next(problems(parse_config(config), None))
-    assert not list(problems(parse_config(config | {"features": "peaks"}), None))
+    assert "set 'features: peaks'" in next(problems(parse_config(config), without_counts(Sheet([]))))
+    assert not list(problems(parse_config(config | {"features": "peaks"}), without_counts(Sheet([]))))

@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.evaluation_truth import as_cohort
 from exmark.cohort.tables.sheet import Sample
+from exmark.config.schema import Config
 from exmark.model.locked import LockedModel
-from exmark.model.settings import ScoringSettings
 from exmark.prediction import predict
 
 
@@ -25,7 +25,7 @@ def validated(model, cohort):
     def validated(samples, **qc):
         new = as_cohort(samples, cohort.counts)
         new = replace(new, samples=new.samples.assign(**qc), confounders=list(qc))
-        return predict(model, new, ScoringSettings()).validation
+        return predict(model, new, Config(samples="s", counts="c", predict={"model": "m"})).validation
 
     return validated
 

@@ -24,8 +24,8 @@ def config(tmp_path):
 
 
 def problems(config):
-    sheet, config = read_sheet(config["samples"]), Config(**config)
-    return "\n".join([*preprocessing.problems(config, preview(config, sheet)), *programs.missing_programs(config)])
+    config = Config(**config)
+    return "\n".join([*preprocessing.problems(config, preview(config)), *programs.missing_programs(config)])
 
 
 @pytest.mark.parametrize(

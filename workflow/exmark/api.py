@@ -15,20 +15,22 @@ from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from exmark import prediction
+from exmark.cohort import sources
 from exmark.cohort.annotated import from_anndata, to_anndata
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.tables.sheet import read_sheet
-from exmark.config.cohort import given_cohort, prepared
+from exmark.config.checks import cohort_problems, refuse
+from exmark.config.cohort import Cohorts, given_cohorts, prepared, values_like
 from exmark.config.loading import parse_config
 from exmark.config.schema import Config
 from exmark.discovery import Result, conclude
-from exmark.errors import UserError
+from exmark.errors import UserError, nearest_hint
 from exmark.evaluation.figures import Performance, ValidationFigures
-from exmark.evaluation.nested import Experiment
+from exmark.evaluation.nested import NAMED, PANEL, SIGNATURE, Experiment
 from exmark.evaluation.work import totals
 from exmark.model.file import checked_model, read_model, write_model
 from exmark.model.locked import LockedModel
-from exmark.qc.samples import assessed, qc_table
+from exmark.qc.samples import qc_table
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -43,27 +45,60 @@ def read_cohort(counts: FilePath, samples: FilePath | None = None, **settings: A
 
     Keywords are config keys: `values`, `counts_format`, `columns` and `qc`.
     """
-    config = parse_config({"counts": Path(counts), "samples": Path(samples or ""), **settings})
-    sheet = read_sheet(config.samples, config.columns) if samples else None
-    cohort = assessed(given_cohort(config, sheet), config.qc)
-    return to_anndata(cohort, qc_table(cohort.samples))
+    config = parse_config({"counts": Path(counts), "samples": Path(samples or counts), **settings})
+    sheet = read_sheet(Path(samples), config.columns) if samples else None
+    cohort = sources.read_cohort(Path(counts), sheet, config.stated_values, config.counts_format)
+    ready = prepared(config, {"": cohort})[0]
+    ready = ready.take(ready.samples.index.get_indexer(cohort.samples.index))
+    return to_anndata(ready, qc_table(ready.samples))
 
 
 def discover(
-    cohort: "AnnData", contrast: Mapping[str, Any], *, name: str = "contrast", progress: bool = True, **settings: Any
+    cohort: "AnnData | Mapping[str, AnnData] | None",
+    contrast: Mapping[str, Any],
+    *,
+    name: str = "contrast",
+    progress: bool = True,
+    **settings: Any,
 ) -> "Discovery":
-    """Find, evaluate and lock a panel for one contrast, as the workflow does. Other keywords are config keys."""
+    """Find, evaluate and lock a panel for one contrast, as the workflow does. Other keywords are config keys.
+
+    For several cohorts, give them by name; `cohorts` may then add each one's `groups` or `role`. With None in their
+    place, `cohorts` names their files, as in a config.
+    """
     contrasts = {**settings.pop("contrasts", {}), name: contrast}
-    kind = {"values": cohort.uns["values"]} if cohort.uns.get("values", "counts") != "counts" else {}
-    config = parse_config({**IN_MEMORY, **kind, **settings, "contrasts": contrasts})
+    config, cohorts = _configured(cohort, {**settings, "contrasts": contrasts})
     with threadpool_limits(1):  # Threaded sums round differently.
-        ready = prepared(config, from_anndata(cohort, config.columns, config.stated_values))
+        ready, matches = prepared(config, cohorts)
+        refuse(cohort_problems(config, ready))
         experiment = Experiment.of(ready, name, config.contrasts, config)
         counts = totals(experiment.study, config.evaluation)
         tasks = [(work, number) for work, total in counts.items() for number in range(total)]
         bar = tqdm(tasks, "Fitting", leave=False, unit="fit", disable=not progress)
         result = conclude(experiment, ((work, experiment.run(work, number)) for work, number in bar))
-    return Discovery(config, ready, experiment, result)
+    return Discovery(config, ready, matches, experiment, result)
+
+
+def _configured(given: "AnnData | Mapping[str, AnnData] | None", settings: dict[str, Any]) -> tuple[Config, Cohorts]:
+    def stated(data: "AnnData") -> dict[str, Any]:
+        return IN_MEMORY | ({"values": data.uns["values"]} if data.uns.get("values", "counts") != "counts" else {})
+
+    if given is None:
+        config = parse_config(settings)
+        return config, given_cohorts(config)
+    if not isinstance(given, Mapping):
+        config = parse_config(stated(given) | settings)
+        return config, {"": from_anndata(given, config.columns, config.stated_values)}
+    more = settings.get("cohorts", {})
+    for title in more.keys() - given.keys():
+        raise UserError(f"`cohorts` names {title!r}, which was not given.{nearest_hint(title, given)}")
+    config = parse_config(
+        settings | {"cohorts": {title: stated(one) | more.get(title, {}) for title, one in given.items()}}
+    )
+    return config, {
+        title: from_anndata(given[title], source.columns, source.values or config.stated_values)
+        for title, source in config.cohorts.items()
+    }
 
 
 def load_model(path: FilePath) -> "Model":
@@ -72,7 +107,7 @@ def load_model(path: FilePath) -> "Model":
 
 
 class Model:
-    """A locked model. Keywords of its methods are the config's `predict` keys."""
+    """A locked model. Keywords of its methods are config keys, and those under `predict`."""
 
     def __init__(self, content: dict[str, Any], name: str) -> None:
         self._content, self._locked = content, LockedModel.of(content, name)
@@ -100,11 +135,10 @@ class Model:
         write_model(Path(path), self._content)
 
     def _scores(self, cohort: "AnnData", settings: dict[str, Any]) -> prediction.Scores:
-        others = {key: settings.pop(key) for key in ("columns", "qc", "values") if key in settings}
-        config = parse_config({**IN_MEMORY, **others, "predict": {"model": "model", **settings}})
-        given = from_anndata(cohort, config.columns, config.values or cohort.uns.get("values", self._locked.values))
-        assert config.predict
-        return prediction.predict(self._locked, assessed(given, config.qc), config.predict)
+        others = {key: settings.pop(key) for key in list(settings) if key in Config.model_fields}
+        kind = {"values": cohort.uns.get("values", values_like(self._locked.values))}
+        config, given = _configured(cohort, {**kind, **others, "predict": {"model": "model", **settings}})
+        return prediction.predict(self._locked, prepared(config, given)[0], config).in_order_of(given[""].samples.index)
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,6 +147,7 @@ class Discovery:
 
     config: Config
     cohort: Cohort
+    feature_matches: pd.DataFrame | None
     experiment: Experiment
     result: Result
 
@@ -142,13 +177,21 @@ class Discovery:
 
     @cached_property
     def model(self) -> Model:
-        return Model(checked_model(self.result.model, "The result"), self.experiment.name)
+        return self._model(PANEL)
+
+    @cached_property
+    def signature(self) -> Model:
+        return self._model(SIGNATURE)
+
+    @cached_property
+    def panels(self) -> dict[str, Model]:
+        return {name: self._model(NAMED + name) for name in self.config.panels}
 
     @cached_property
     def differential(self) -> pd.DataFrame:
         from exmark.markers.differential.table import differential_table
 
-        return differential_table(self.experiment.study, self.config)
+        return differential_table(self.experiment.study, self.config, adjust=self.config.adjust)
 
     def report(self, path: FilePath = "report.html") -> None:
         """Write the workflow's report on this contrast, as one file."""
@@ -167,6 +210,9 @@ class Discovery:
         tables["provenance/versions.tsv"] = pd.DataFrame(software.items(), columns=["software", "version"])
         shown = config.model_copy(update={"contrasts": {name: self.experiment.contrast}})
         write_report(Results(shown, self.cohort, {name: self.performance}, tables), Path(path))
+
+    def _model(self, name: str) -> Model:
+        return Model(checked_model(self.result.models[name], "The result"), self.experiment.name)
 
     def _shown(self) -> pd.DataFrame:
         return self.biomarkers[["feature", "direction", "log2_fold_change", "auc", "fold_frequency", "flags"]].round(2)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,94 +10,86 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exmark.cohort.study import Study
 from exmark.cohort.tables.writing import write_frame, write_json
 from exmark.evaluation import verdict
-from exmark.evaluation.confounding import Variable, above_chance, marker_flags, variables_of
-from exmark.evaluation.figures import Confounding, Performance, Permutation, SizeAuc
-from exmark.evaluation.held_out import PREDICTION_COLUMNS, HeldOut, left_out_batches
-from exmark.evaluation.nested import Experiment, pairs_of
-from exmark.evaluation.permutation import p_value
+from exmark.evaluation.appraisal import Appraisal
+from exmark.evaluation.confounding import above_chance, variables_of
+from exmark.evaluation.effects import EFFECT_COLUMNS, pooled_effects
+from exmark.evaluation.figures import Confounding, Performance, SizeAuc
+from exmark.evaluation.held_out import PREDICTION_COLUMNS, HeldOut
+from exmark.evaluation.nested import NAMED, PANEL, SIGNATURE, UNRESTRICTED, Experiment, pairs_of
 from exmark.evaluation.stability import kuncheva, nogueira
+from exmark.evaluation.validation import Validation
+from exmark.markers import manuscript
 from exmark.markers.qpcr import Assay
 from exmark.markers.table import BIOMARKER_COLUMNS, FREQUENCY_COLUMNS, QPCR_COLUMNS, Markers, fasta_text
 from exmark.model.file import write_model
 from exmark.model.locked import Claim, lock
-from exmark.model.pipeline import Fitted
 from exmark.preprocessing.design import erasure_warning
 
 logger = logging.getLogger(__name__)
 
-Fits = Mapping[str, Sequence[Any]]
+EXTERNAL_COLUMNS = ("cohort", "role", "sample", "score", "call", "label")
 
 
 @dataclass(frozen=True)
 class Result:
-    """Every table is there whatever the verdict, if only as a header. `model` is the content of model.json."""
+    """Every table is there whatever the verdict, if only as a header. `models` holds each model file's content."""
 
     performance: Performance
     tables: dict[str, pd.DataFrame]
-    model: dict[str, Any]
+    models: dict[str, dict[str, Any]]
 
     def write(self, paths: Mapping[str, Path], **about_reads: Any) -> None:
+        """`paths` has each file by its name in the contrast's folder."""
         for name, table in self.tables.items():
-            write_frame(paths[name], table)
-        write_json(paths["performance"], asdict(self.performance))
-        paths["sequences"].write_text(fasta_text(self.tables["qpcr"]), encoding="utf-8")
-        write_model(paths["model"], self.model | (about_reads if self.model["markers"] else {}))
+            write_frame(paths[f"{name}.tsv"], table)
+        write_json(paths["performance.json"], asdict(self.performance))
+        paths["markers.fa"].write_text(fasta_text(self.tables["qpcr"]), encoding="utf-8")
+        for name, model in self.models.items():
+            write_model(
+                paths["model.json" if name == PANEL else f"{name}.json"],
+                model | (about_reads if model["markers"] else {}),
+            )
 
 
 def conclude(experiment: Experiment, made: Iterable[tuple[str, Any]]) -> Result:
     """`made` is each kind of work with what `Experiment.run` gave for it, in the order of the fits' numbers."""
-    study, settings = experiment.study, experiment.settings
     fits: dict[str, list[Any]] = defaultdict(list)
     for work, fit in made:
         fits[work] += [] if fit is None else [fit]
-    held_out, fitted, flags = HeldOut(study, fits["folds"]), None, {}
-    variables, unchecked = variables_of(study, settings.covariates)
-    if nested := held_out.pairs.estimate():
+    study, settings = experiment.study, experiment.settings
+    names = [PANEL, SIGNATURE, *(NAMED + name for name in settings.panels)]
+    performance, tables = _unfitted(experiment), _unfitted_tables(experiment)
+    claim = Claim(performance.verdict, performance.summary, performance.samples)
+    models = dict.fromkeys(names, lock(experiment.name, experiment.contrast, claim, study, None, None))
+    if len(HeldOut(study, fits["folds"]).pairs):
         logger.info("Selecting on all %d samples", len(study))
         fitted = experiment.fit_all()
-        flags = marker_flags(fitted.pipeline.through("log").transform(study.counts)[fitted.panel], variables, study)
-    confounding = Confounding(held_out.findings(variables, flags), unchecked, study.batch_table(), study.batch_is_class)
-    performance, tables = _unfitted(experiment, confounding), _unfitted_tables(study)
-    if nested and fitted:
-        performance = _with_figures(performance, experiment, held_out, fitted, fits, variables)
-        decision, summary = verdict.judge(
-            study.outcome, len(fitted.panel), nested, confounding, performance.permutation
+        appraisals = {name: Appraisal(experiment, fits, name, fitted[name]) for name in names}
+        performance = _with_figures(performance, appraisals)
+        tables |= _fitted_tables(appraisals[PANEL], performance, tables["marker_values"])
+        warnings = filter(None, _warnings(appraisals[PANEL], performance, tables["biomarkers"]))
+        performance = replace(
+            performance, warnings=list(warnings), validation_size=manuscript.validation_size(performance)
         )
-        markers = Markers(study, fitted)
-        biomarkers = markers.biomarkers(held_out.folds, flags, decision == "supported")
-        tables |= {
-            "biomarkers": biomarkers,
-            "frequencies": markers.frequencies().reset_index(),
-            "predictions": held_out.predictions(),
-            "marker_values": pd.concat([tables["marker_values"], markers.values.reset_index(drop=True)], axis=1),
-            "qpcr": markers.qpcr(biomarkers, performance.qpcr.references if performance.qpcr else []),
-        }
-        warnings = [*performance.warnings, erasure_warning(settings, study.outcome.target, study.batches)]
-        if above_chance(held_out.pairs):
-            warnings += verdict.panel_warnings(performance, sum(not fold.panel for fold in held_out.folds))
-        warnings += verdict.marker_warnings(biomarkers)
-        performance = replace(performance, verdict=decision, summary=summary, warnings=list(filter(None, warnings)))
+        models = {name: appraisal.locked for name, appraisal in appraisals.items()}
     logger.info("%s", performance.summary)
-    claim = Claim(
-        performance.verdict, performance.summary, performance.samples, performance.auc, performance.auc_interval
-    )
-    threshold = performance.threshold.value if performance.threshold else None
-    return Result(performance, tables, lock(experiment.name, experiment.contrast, claim, study, fitted, threshold))
+    return Result(performance, tables | {"tripod": manuscript.tripod_items(performance, study)}, models)
 
 
-def _unfitted(experiment: Experiment, confounding: Confounding) -> Performance:
+def _unfitted(experiment: Experiment) -> Performance:
     study, evaluation = experiment.study, experiment.settings.evaluation
+    variables, unchecked = variables_of(study, experiment.settings.covariates)
+    findings = HeldOut(study, []).findings(variables, {})
     decision, summary = verdict.without_fitting(study, evaluation.folds)
     return Performance(
         contrast=experiment.name,
         kind=experiment.contrast.kind,
         verdict=decision,
         summary=summary,
-        warnings=[*verdict.confounding_warnings(study.outcome, confounding.variables), *verdict.qc_warnings(study)],
-        confounding=confounding,
+        warnings=[*verdict.confounding_warnings(study.outcome, findings), *verdict.qc_warnings(study)],
+        confounding=Confounding(findings, unchecked, study.batch_table(), study.batch_is_class),
         samples=study.sizes(),
         labels=study.outcome.labels,
         excluded={
@@ -108,53 +100,110 @@ def _unfitted(experiment: Experiment, confounding: Confounding) -> Performance:
     )
 
 
-def _unfitted_tables(study: Study) -> dict[str, pd.DataFrame]:
+def _unfitted_tables(experiment: Experiment) -> dict[str, pd.DataFrame]:
+    study, settings = experiment.study, experiment.settings
     batches = [(batch, *sizes.values()) for batch, sizes in study.batch_table().items()]
     samples = study.samples.assign(label=study.outcome.observed)[["label", "group", "batch"]]
+    described = [*settings.adjust, *settings.covariates, *settings.subgroups, *experiment.contrast.where]
     return {
         "biomarkers": pd.DataFrame(columns=BIOMARKER_COLUMNS),
         "frequencies": pd.DataFrame(columns=FREQUENCY_COLUMNS),
         "predictions": pd.DataFrame(columns=PREDICTION_COLUMNS),
+        "external_predictions": pd.DataFrame(columns=EXTERNAL_COLUMNS),
         "qpcr": pd.DataFrame(columns=QPCR_COLUMNS),
+        "marker_effects": pd.DataFrame(columns=EFFECT_COLUMNS),
+        "equation": pd.DataFrame(columns=manuscript.EQUATION_COLUMNS),
         "marker_values": samples.reset_index(),
         "batch_table": pd.DataFrame(batches, columns=["batch", *study.outcome.labels]),
+        "cohort_table": manuscript.cohort_table(study, described),
+        "sample_flow": manuscript.sample_flow(study, *experiment.listed),
     }
 
 
-def _with_figures(
-    performance: Performance,
-    experiment: Experiment,
-    held_out: HeldOut,
-    fitted: Fitted,
-    fits: Fits,
-    variables: Sequence[Variable],
-) -> Performance:
-    study, evaluation, selector = experiment.study, experiment.settings.evaluation, fitted.pipeline["select"]
-    folds, nested, null = held_out.folds, held_out.pairs.estimate(), list(fits["permutations"])
-    assert nested
+def _with_figures(performance: Performance, appraisals: Mapping[str, Appraisal]) -> Performance:
+    main = appraisals[PANEL]
+    study, settings, selector = main.experiment.study, main.experiment.settings, main.fitted.pipeline["select"]
+    evidence, nested, folds, evaluation = main.evidence, main.nested, main.nested.folds, settings.evaluation
     panels = [fold.panel for fold in folds]
     candidates = max(round(np.mean([fold.candidates for fold in folds])), len(set().union(*panels)))
-    technical, covariates = ([one for one in variables if one.kind == kind] for kind in ("technical", "covariate"))
-    matched = {one.name: one.matched.auc for one in performance.confounding.variables[: len(technical)] if one.matched}
+    technical, covariates = (
+        [one for one in main.variables[0] if one.kind == kind] for kind in ("technical", "covariate")
+    )
+    matched = {one.name: estimate.auc for one in technical if (estimate := one.matched(nested.pairs).estimate())}
+    threshold = nested.threshold(evaluation.specificity)
+    metrics = replace(nested.metrics(), **nested.in_use(threshold.value if threshold else None, evaluation.use))
     return replace(
         performance,
-        panel=fitted.panel,
-        auc=nested.auc,
-        auc_interval=nested.interval,
+        **main.judgement._asdict(),
+        **vars(metrics),
+        confounding=evidence.confounding,
+        panel=main.fitted.panel,
+        auc=evidence.nested.auc,
+        auc_interval=evidence.nested.interval,
+        subgroups=nested.subgroups(settings.subgroups),
         fold_aucs=[pairs_of(study, [fold.scored()]).auc for fold in folds],
         stability=nogueira(panels, candidates),
         kuncheva=kuncheva(panels, candidates),
-        threshold=held_out.threshold(evaluation.specificity),
-        auc_by_size=[SizeAuc(*item) for item in held_out.aucs(lambda fold: fold.scores_by_size).items()],
-        baselines=held_out.aucs(lambda fold: fold.baseline_scores),
+        threshold=threshold,
+        auc_by_size=[SizeAuc(*item) for item in nested.aucs(lambda fold: fold.scores_by_size).items()],
+        baselines={"all_features": nested.by(SIGNATURE).pairs.auc, "pca": nested.by("pca").pairs.auc},
         same_batch_auc=matched.get("batch"),
         depth_matched_auc=matched.get("depth"),
-        technical_auc=held_out.from_variables(technical).auc if technical else None,
-        leave_one_batch_out=left_out_batches(study, fits["batches"]),
-        covariate_gain=held_out.covariate_gain(covariates) if covariates else None,
-        permutation=Permutation(len(null), p_value(nested.auc, null), null) if null else None,
+        technical_auc=nested.from_variables(technical).auc if technical else None,
+        leave_one_batch_out=evidence.batches,
+        leave_one_cohort_out=evidence.cohorts,
+        validation=dict(evidence.validation),
+        covariate_gain=nested.covariate_gain(covariates) if covariates else None,
+        permutation=evidence.permutation,
+        adjusted=evidence.adjusted,
+        signature=appraisals[SIGNATURE].as_rival_of(main),
+        panels={name: appraisals[NAMED + name].as_rival_of(main) for name in settings.panels},
+        unrestricted=nested.compared(nested.by(UNRESTRICTED)) if settings.assayable else None,
         false_discovery=selector.false_discovery_,
-        qpcr=Assay(study, evaluation.qpcr_references).figures(folds, fitted.panel) if study.cohort.is_linear else None,
-        chosen={**fitted.chosen, **({"size": selector.size_} if selector.size == "auto" else {})},
-        **vars(held_out.metrics()),
+        qpcr=Assay(study, evaluation.qpcr_references).figures(folds, main.fitted.panel)
+        if study.cohort.has_reads
+        else None,
+        chosen={**main.fitted.chosen, **({"size": selector.size_} if selector.size == "auto" else {})},
     )
+
+
+def _fitted_tables(main: Appraisal, performance: Performance, samples: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    study = main.experiment.study
+    markers = Markers(study, main.fitted)
+    biomarkers = markers.biomarkers(main.nested.folds, main.flags, performance.verdict == "supported")
+    validations = {title: one for title, one in main.validations.items() if isinstance(one, Validation)}
+    effects = [main.effects, *(one.effects.query("role == 'validation'") for one in validations.values())]
+    external = [one.labelled.assign(cohort=title, role="validation") for title, one in validations.items()]
+    if left_out := main.fits["cohorts"]:
+        external.insert(
+            0,
+            HeldOut(study, left_out)
+            .predictions()
+            .drop(columns=["repeat", "fold", "batch", "subject"])
+            .assign(role="left out"),
+        )
+    scored = pd.concat([pd.DataFrame(columns=EXTERNAL_COLUMNS), *external], ignore_index=True).infer_objects()
+    return {
+        "biomarkers": biomarkers,
+        "frequencies": markers.frequencies().reset_index(),
+        "predictions": main.nested.predictions(),
+        "external_predictions": scored,
+        "marker_values": pd.concat([samples, markers.values.reset_index(drop=True)], axis=1),
+        "marker_effects": pooled_effects(pd.concat(effects)),
+        "qpcr": markers.qpcr(biomarkers, performance.qpcr.references if performance.qpcr else []),
+        "equation": manuscript.equation(main.fitted, study.outcome.labels),
+    }
+
+
+def _warnings(main: Appraisal, performance: Performance, biomarkers: pd.DataFrame) -> Iterator[str | None]:
+    study = main.experiment.study
+    yield from verdict.confounding_warnings(study.outcome, performance.confounding.variables)
+    yield from verdict.qc_warnings(study)
+    yield from verdict.cohort_warnings(study, performance.leave_one_cohort_out)
+    for title, result in main.validations.items():
+        yield None if isinstance(result, Validation) else f"Cohort {title!r} could not validate the panel. {result}"
+    if study.cohorts is None:
+        yield erasure_warning(main.experiment.settings, study.outcome.target, study.batches)
+    if above_chance(main.nested.pairs):
+        yield from verdict.panel_warnings(performance, sum(not fold.panel for fold in main.nested.folds))
+    yield from verdict.marker_warnings(biomarkers)

@@ -1,19 +1,22 @@
 """Scoring a cohort with a locked model and, where it has labels, validating the model on it."""
 
 import logging
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
 from exmark.cohort.cohort import SHEET_PREFIX, Cohort
+from exmark.cohort.columns import cells
 from exmark.cohort.study import outcome_of
 from exmark.cohort.tables.writing import write_frame, write_json
+from exmark.config.schema import Config
 from exmark.errors import UserError, failure_of
 from exmark.evaluation.validation import Validation, validate
 from exmark.model.locked import LockedModel
 from exmark.model.scoring import score_samples
-from exmark.model.settings import ScoringSettings
 
 logger = logging.getLogger(__name__)
 
@@ -25,13 +28,27 @@ class Scores:
     validation: Validation | None
     refusal: str = ""  # why labels that were given allow no validation
 
+    def in_order_of(self, samples: Iterable[str]) -> Self:
+        return replace(self, table=self.table.loc[list(samples)])
 
-def predict(model: LockedModel, cohort: Cohort, settings: ScoringSettings) -> Scores:
-    prediction = score_samples(model, cohort, settings)
+
+def predict(model: LockedModel, cohort: Cohort, config: Config) -> Scores:
+    assert config.predict
+    prediction, against = score_samples(model, cohort, config.predict), None
+    if config.predict.against:
+        other = LockedModel.load(config.predict.against)
+        if (
+            other.outcome.labels != model.outcome.labels
+            and (other.contrast.kind, model.contrast.kind) != ("binary",) * 2
+        ):
+            raise UserError(f"{config.predict.against} predicts another outcome, so the two cannot be compared.")
+        against = score_samples(other, cohort, config.predict)
+    for column in config.subgroups:
+        cells(cohort.samples, column)
     try:
-        validation = validate(model, prediction, cohort)
+        validation = validate(model, prediction, cohort, config.subgroups, config.evaluation.use, against)
     except UserError as error:
-        if _has_labels(model, cohort):
+        if _has_labels(model, cohort.take(~cohort.samples.index.isin(prediction.controls))):
             return Scores(prediction.table, prediction.notes, None, str(error))
         if len(cohort.samples.filter(like=SHEET_PREFIX).columns) > 1:
             logger.warning("%s", error)
@@ -46,7 +63,13 @@ def _has_labels(model: LockedModel, cohort: Cohort) -> bool:
 
 
 def prediction_files(out: Path) -> dict[str, Path]:
-    beside = {"notes": "notes.txt", "json": "validation.json", "page": "validation.html", "figures": "figures"}
+    beside = {
+        "notes": "notes.txt",
+        "json": "validation.json",
+        "page": "validation.html",
+        "effects": "marker_effects.tsv",
+        "figures": "figures",
+    }
     return {"scores": out} | {key: out.with_name(f"{out.stem}.{ending}") for key, ending in beside.items()}
 
 
@@ -60,6 +83,7 @@ def write_prediction(out: Path, scores: Scores) -> None:
         # Plotting takes longer to import than scoring takes to run.
         from exmark.report.validation_report import write_validation_report
 
+        write_frame(files["effects"], validation.effects)
         write_json(files["json"], asdict(validation.figures))
         write_validation_report(files["page"], files["figures"], files["figures"].name, validation)
     for note in scores.notes:

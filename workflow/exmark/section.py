@@ -37,6 +37,17 @@ Label = Annotated[str, AsTyped]
 Labels = Annotated[tuple[Label, ...], OneOrMany]
 
 
+def _usable_as_file(name: str) -> str:
+    if not name[:1].isalnum() or not all(letter.isalnum() or letter in "_-.+ " for letter in name):
+        raise ValueError("this names a folder or a file, so use letters, digits, spaces and _ - . + only")
+    if len(name.encode()) > 100:
+        raise ValueError("this names a folder or a file, so keep the name within 100 letters")
+    return name
+
+
+FileName = Annotated[Label, AfterValidator(_usable_as_file)]
+
+
 class Method(BaseModel):
     """A method by its name alone, or `{method: name, option: value}`."""
 

@@ -27,7 +27,7 @@ def to_anndata(cohort: Cohort, qc: pd.DataFrame | None = None) -> "AnnData":
     for more in (sheet.apply(_numbers_if_exact), samples[[]] if qc is None else qc):
         taken = {"sample", *map(heading_key, obs.columns)}
         obs = obs.join(more[[name for name in more.columns if heading_key(name) not in taken]])
-    return AnnData(cohort.counts.to_numpy(), obs, cohort.features.copy(), {"values": cohort.values})
+    return AnnData(cohort.as_given.to_numpy(), obs, cohort.features.copy(), {"values": cohort.values})
 
 
 def _numbers_if_exact(cells: "pd.Series[str]") -> pd.Series:

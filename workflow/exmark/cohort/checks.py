@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from exmark.cohort.columns import cells, covariate
+from exmark.cohort.columns import cells, covariate, has_value
 from exmark.cohort.contrast import Contrast
 from exmark.cohort.study import outcome_of
 from exmark.cohort.tables.names import listed
@@ -20,13 +20,23 @@ def contrast_problems(contrasts: Mapping[str, Contrast], samples: pd.DataFrame) 
         # A sheet of one class, such as a first run of controls, still gets its matrices and QC.
         one_class = len(groups) == 1 and groups < set(contrast.named_groups)
         problems = [] if one_class else list(absent_groups(contrast.named_groups, samples))
-        problems += failure_of(outcome_of, contrast, samples)
+        problems += failure_of(outcome_of, contrast, samples) or _outcome_problems(contrast, samples)
         for other in contrast.share_with:
             if other == name or contrast.share_with.count(other) > 1:
                 problems.append(f"share_with names {other!r} {'itself' if other == name else 'twice'}.")
             elif other not in contrasts:
                 problems.append(f"share_with names {other!r}, which is no contrast.{nearest_hint(other, contrasts)}")
         yield from (f"Contrast {name!r}: {problem}" for problem in problems)
+
+
+def _outcome_problems(contrast: Contrast, samples: pd.DataFrame) -> list[str]:
+    problems = [
+        f"no sample has {value!r} under {column!r}, only {listed(sorted(set(cells(samples, column)) - {''}))}."
+        for column, values in contrast.where.items()
+        for value in values
+        if not has_value(samples, column, [value]).any()
+    ]
+    return [*problems, *filter(None, [outcome_of(contrast, samples)[1].refusal()])]
 
 
 def column_problems(key: str, columns: Sequence[str], samples: pd.DataFrame) -> Iterator[str]:

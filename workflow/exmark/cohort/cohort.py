@@ -9,10 +9,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from exmark.cohort.tables.settings import Values
+from exmark.cohort.tables.settings import Scale
 from exmark.cohort.tables.sheet import Sheet
 
 ROLES = ("group", "batch", "subject", "kit")
+# Which of several cohorts a sample is from, and whether that is kept for validation.
+ORIGIN: dict[str, Any] = {"cohort": "", "reserved": False}
+# Ct values are kept as quantities, which double with each cycle before this one.
+LAST_CYCLE = 60
 # Sets the sheet's own columns apart from QC's, since a user's column may be called `depth` or `platelet`.
 SHEET_PREFIX = "sheet:"
 
@@ -27,7 +31,7 @@ class Cohort:
     counts: pd.DataFrame
     samples: pd.DataFrame
     features: pd.DataFrame
-    values: Values = "counts"
+    values: Scale = "counts"
     notes: list[str] = field(default_factory=list)
     confounders: list[str] = field(default_factory=list)  # QC's columns of `samples` that could pass for a disease
 
@@ -37,15 +41,29 @@ class Cohort:
 
     @property
     def is_linear(self) -> bool:
-        """Whether the values are in proportion to reads, and not logarithms."""
-        return self.values in ("counts", "normalized")
+        """Whether the values are in proportion to the RNA, and not logarithms."""
+        return self.values != "log"
+
+    @property
+    def has_reads(self) -> bool:
+        """Whether a feature's share of a sample means anything."""
+        return self.values not in ("log", "ct")
+
+    @property
+    def linear(self) -> pd.DataFrame:
+        """Logarithms are taken to be to base 2."""
+        return self.counts if self.is_linear else 2**self.counts
+
+    @property
+    def as_given(self) -> pd.DataFrame:
+        return LAST_CYCLE - self.counts.apply(np.log2) if self.values == "ct" else self.counts
 
     def take(self, rows: Any) -> Self:
         return replace(self, counts=self.counts.iloc[rows], samples=self.samples.iloc[rows])
 
     def passing(self) -> Self:
-        """The samples that QC did not exclude."""
-        return self.take((self.samples["verdict"] != "exclude").to_numpy())
+        """The samples that QC did not exclude, and that are not kept for validation."""
+        return self.take(((self.samples["verdict"] != "exclude") & ~self.samples["reserved"]).to_numpy())
 
     def in_order(self) -> Self:
         """Sorted by name, so that no result depends on the order of a file's rows or columns."""
@@ -87,7 +105,9 @@ def sample_table(sheet: Sheet) -> pd.DataFrame:
         | {SHEET_PREFIX + heading: cell for heading, cell in sample.values.items()}
         for sample in sheet.samples
     ]
-    return pd.DataFrame(rows, pd.Index(sheet.names, name="sample", dtype=str), None if rows else list(ROLES), str)
+    return pd.DataFrame(
+        rows, pd.Index(sheet.names, name="sample", dtype=str), None if rows else list(ROLES), str
+    ).assign(**ORIGIN)
 
 
 def natural_order(name: str) -> tuple[list[str], str]:

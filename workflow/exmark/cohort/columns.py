@@ -1,5 +1,7 @@
 """The sheet's columns as numbers or categories. A missing number is NaN, and a missing category is ""."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from exmark.errors import UserError, nearest_hint
 # Whole numbers with no more values than this, each in several samples, are codes such as site 1, 2 and 3.
 MOST_CODES = 10
 SAMPLES_PER_CODE = 5
+NUMBER = r"\d+(?:\.\d+)?"
+COMPARISONS = {"": "eq", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 
 
 def cells(samples: pd.DataFrame, column: str) -> "pd.Series[str]":
@@ -47,6 +51,37 @@ def covariate(samples: pd.DataFrame, column: str) -> NDArray[Any]:
     if len(numeric) > len(distinct) / 2 and not (few and all(map(str.isdecimal, numeric))):
         return numbers(samples, column)
     return np.array([spelling_key(cell) for cell in text], dtype=str)
+
+
+def is_described(samples: pd.DataFrame, column: str) -> "pd.Series[bool]":
+    """Whether anyone in each sample's group has a value. Controls have no stage, and that is normal."""
+    return (cells(samples, column) != "").groupby(samples["group"]).transform("any")
+
+
+def has_value(samples: pd.DataFrame, column: str, values: Sequence[str]) -> "pd.Series[bool]":
+    """Each of `values` is a cell's text in any letter case, a number, or a range of numbers."""
+    text = cells(samples, column).map(spelling_key)
+    found, number = (
+        text.isin([spelling_key(value) for value in values]),
+        pd.to_numeric(text.str.replace(",", "."), errors="coerce"),
+    )
+    for value in values:
+        if limit := re.fullmatch(rf"([<>]=?|)\s*({NUMBER})", value):
+            found |= getattr(number, COMPARISONS[limit[1]])(float(limit[2]))
+        elif span := re.fullmatch(rf"({NUMBER})\s*-\s*({NUMBER})", value):
+            found |= number.between(float(span[1]), float(span[2]))
+    return found
+
+
+def subgroup_levels(samples: pd.DataFrame, column: str) -> NDArray[np.str_]:
+    """Categories as they are first spelt, and numbers as either side of their median."""
+    values, text = covariate(samples, column), cells(samples, column)
+    if not is_numeric(values):
+        return text.groupby(values).transform("first").to_numpy(str)
+    if len(set(values[is_known(values)])) <= MOST_CODES // 2:
+        return text.to_numpy(str)
+    middle = np.nanmedian(values)
+    return np.select([values <= middle, values > middle], [f"{middle:g} or less", f"over {middle:g}"], "")
 
 
 def is_numeric(values: NDArray[Any]) -> bool:

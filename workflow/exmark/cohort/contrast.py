@@ -7,11 +7,11 @@ from pydantic import Field, model_validator
 
 from exmark.section import Label, Labels, Section
 
-Kind = Literal["binary", "multiclass", "continuous"]
+Kind = Literal["binary", "multiclass", "continuous", "survival"]
 
 
 class Contrast(Section):
-    """Give `case` and `control`, or `classes`, or `outcome`."""
+    """Give `case` and `control`, or `classes`, or `outcome`, or `time` and `event`."""
 
     case: Labels = Field((), description="The group to detect, or a list of groups to pool.")
     control: Labels = Field((), description="The group to tell the cases from, or a list of groups to pool.")
@@ -25,7 +25,19 @@ class Contrast(Section):
         description="In place of `case` and `control`: a sheet column of numbers to predict. Samples without a value "
         "are left out.",
     )
-    groups: Labels = Field((), description="With `outcome`: use only these groups. By default, all.")
+    time: Label | None = Field(
+        None, description="In place of `case` and `control`: a sheet column of times to an event, or to the last visit."
+    )
+    event: Label | None = Field(
+        None, description="With `time`: the column that says yes or no, or 1 or 0, to the event."
+    )
+    where: dict[Label, Labels] = Field(
+        {},
+        description="Use only samples with these values, as in `{stage: [1, 2]}`. A group that has no value in the "
+        "column, as controls have no stage, stays whole. For numbers, a value may be a range, such as `40-60` or "
+        "`>=60`.",
+    )
+    groups: Labels = Field((), description="With `outcome` or `time`: use only these groups. By default, all.")
     share_with: Labels = Field(
         (),
         description="Other contrasts whose samples help to decide which features are relevant, so that a small group "
@@ -34,14 +46,21 @@ class Contrast(Section):
 
     @model_validator(mode="after")
     def one_question(self) -> Self:
-        if [bool(self.case or self.control), bool(self.classes), self.outcome is not None].count(True) != 1:
-            raise ValueError("give exactly one of 'case' with 'control', 'classes', and 'outcome'")
+        if [
+            bool(self.case or self.control),
+            bool(self.classes),
+            bool(self.outcome),
+            bool(self.time or self.event),
+        ].count(True) != 1:
+            raise ValueError("give exactly one of 'case' with 'control', 'classes', 'outcome', and 'time' with 'event'")
+        if bool(self.time) != bool(self.event):
+            raise ValueError(f"give {'event' if self.time else 'time'!r} too")
         if bool(self.case) != bool(self.control):
             raise ValueError(f"give {'control' if self.case else 'case'!r} too")
         if self.classes and (len(self.classes) < 2 or not all(self.classes)):
             raise ValueError("'classes' needs at least two classes, each of at least one group")
-        if self.groups and self.outcome is None:
-            raise ValueError("'groups' goes with 'outcome' only")
+        if self.groups and self.pools:
+            raise ValueError("'groups' goes with 'outcome' only, or with 'time'")
         for name, uses in (Counter(self.named_groups) | Counter(self.labels)).items():
             if uses > 1:
                 raise ValueError(f"group {name!r} is named more than once")
@@ -49,13 +68,13 @@ class Contrast(Section):
 
     @property
     def kind(self) -> Kind:
-        if self.outcome is not None:
-            return "continuous"
+        if not self.pools:
+            return "survival" if self.time else "continuous"
         return "multiclass" if len(self.classes) > 2 else "binary"
 
     @property
     def pools(self) -> tuple[tuple[str, ...], ...]:
-        """The groups of each class, control first; none for a continuous outcome."""
+        """The groups of each class, control first; none for a number or a time."""
         return (self.control, self.case) if self.case else self.classes
 
     @property
@@ -64,5 +83,5 @@ class Contrast(Section):
 
     @property
     def labels(self) -> list[str]:
-        """The classes' names, control first. A continuous outcome has one label: its column's name."""
-        return ["+".join(pool) for pool in self.pools] if self.outcome is None else [self.outcome]
+        """The classes' names, control first. A number or a time has one label: its column's name."""
+        return ["+".join(pool) for pool in self.pools] or [self.outcome or self.time or ""]

@@ -12,21 +12,31 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from exmark.cohort.cohort import Cohort, natural_order
+from exmark.cohort.columns import has_value, is_described
 from exmark.cohort.contrast import Contrast
 from exmark.cohort.outcomes.base import Indices, Outcome
 from exmark.cohort.outcomes.classes import Classes
 from exmark.cohort.outcomes.number import Number
+from exmark.cohort.outcomes.survival import Survival
 from exmark.cohort.outcomes.two_classes import TwoClasses
 from exmark.words import counted
 
-OUTCOMES: dict[str, type[Outcome]] = {"binary": TwoClasses, "multiclass": Classes, "continuous": Number}
+OUTCOMES: dict[str, type[Outcome]] = {
+    "binary": TwoClasses,
+    "multiclass": Classes,
+    "continuous": Number,
+    "survival": Survival,
+}
 # Selection resamples a training set and tunes within each resample, which takes this many subjects of each class.
 FEWEST_TO_TRAIN = 4
 
 
 def outcome_of(contrast: Contrast, samples: pd.DataFrame) -> tuple[Indices, Outcome]:
     """The rows of a sample table that take part in a contrast, and their outcome."""
-    wanted = np.flatnonzero(samples["group"].isin(contrast.groups) | (not contrast.groups))
+    chosen = samples["group"].isin(contrast.groups) | (not contrast.groups)
+    for column, values in contrast.where.items():
+        chosen &= has_value(samples, column, values) | ~is_described(samples, column)
+    wanted = np.flatnonzero(chosen)
     rows, outcome = OUTCOMES[contrast.kind].read(contrast, samples.iloc[wanted])
     return wanted[rows], outcome
 
@@ -52,14 +62,19 @@ class Study:
     outcome: Outcome
     subjects: NDArray[np.str_]
     excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["group", "label"]))
+    is_pooled: bool = False  # whether it is from several cohorts, or is part of a study that is
 
     @classmethod
     def of(cls, cohort: Cohort, contrast: Contrast) -> Self:
-        rows, outcome = outcome_of(contrast, cohort.samples)
+        """Samples that are kept for validation take no part."""
+        free = np.flatnonzero(~cohort.samples["reserved"])
+        rows, outcome = outcome_of(contrast, cohort.samples.iloc[free])
+        rows = free[rows]
         samples = cohort.samples.iloc[rows].assign(label=np.array(outcome.labels)[outcome.codes])
         lost = samples["verdict"].to_numpy() == "exclude" if "verdict" in samples else np.zeros(len(rows), bool)
         subjects = people(cohort.samples)[rows]
-        return cls(cohort.take(rows[~lost]), outcome.take(~lost), subjects[~lost], samples[lost])
+        is_pooled = samples["cohort"][~lost].nunique() > 1
+        return cls(cohort.take(rows[~lost]), outcome.take(~lost), subjects[~lost], samples[lost], is_pooled)
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -75,6 +90,19 @@ class Study:
     @cached_property
     def batches(self) -> NDArray[np.str_]:
         return self.samples["batch"].to_numpy(str)
+
+    @cached_property
+    def cohorts(self) -> NDArray[np.str_] | None:
+        """None unless there are several."""
+        return self.samples["cohort"].to_numpy(str) if self.samples["cohort"].nunique() > 1 else None
+
+    @property
+    def strata(self) -> NDArray[Any]:
+        """What folds are balanced on: the outcome, within each cohort."""
+        strata = self.outcome.strata
+        if self.cohorts is None or strata.dtype.kind == "f":
+            return strata
+        return strata + (strata.max() + 1) * np.unique(self.cohorts, return_inverse=True)[1]
 
     @property
     def identities(self) -> set[str]:
@@ -121,7 +149,7 @@ class Study:
     @property
     def can_train(self) -> bool:
         enough = min(self.subject_counts()) >= FEWEST_TO_TRAIN * self.outcome.weight
-        return enough and len(set(self.outcome.target)) >= self.outcome.fewest_values
+        return enough and not self.outcome.refusal() and len(set(self.outcome.target)) >= self.outcome.fewest_values
 
     def shortfall(self, folds: int) -> str | None:
         """Why there are too few samples to evaluate anything, if there are."""
@@ -143,7 +171,7 @@ class Study:
                 f"{outcome.labels[0]!r} takes fewer than three values; compare them as groups, with `case` and "
                 "`control`."
             )
-        return None
+        return outcome.refusal()
 
     def can_be_fitted(self, folds: int) -> bool:
         return not self.batch_is_class and self.shortfall(folds) is None

@@ -1,5 +1,8 @@
 """The cohort that a config describes."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -7,51 +10,123 @@ import pandas as pd
 
 from exmark.cohort.cohort import Cohort, sample_table
 from exmark.cohort.feature_names import describe
+from exmark.cohort.joining import join, named_apart, relabelled
 from exmark.cohort.sources import read_cohort
-from exmark.cohort.tables.settings import Values
-from exmark.cohort.tables.sheet import Sheet
-from exmark.config.checks import cohort_problems, refuse
+from exmark.cohort.tables.files import matrix_files
+from exmark.cohort.tables.settings import Scale, Values
+from exmark.cohort.tables.sheet import Sheet, read_sheet
 from exmark.config.schema import Config
+from exmark.errors import UserError
 from exmark.model.file import read_model
+from exmark.qc.recounted import without_recounts
 from exmark.qc.samples import assessed
 
 # A larger matrix is left to the first job, so that the checks before a run take seconds.
 MOST_BYTES_PREVIEWED = 30_000_000
+# By their names under `cohorts`; a cohort that stands alone is called "".
+Cohorts = Mapping[str, Cohort]
+
+
+@contextmanager
+def _naming(title: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"Cohort {title!r}: {error}" if title else str(error)) from None
+
+
+def sheets(config: Config) -> dict[str, Sheet]:
+    if config.samples:
+        return {"": read_sheet(config.samples, config.columns)}
+    return {title: read_sheet(source.samples, source.columns) for title, source in config.sources.items()}
+
+
+def whole_sheet(config: Config) -> Sheet:
+    """Every sample, under the ID that its own sheet gives it."""
+    first, *others = sheets(config).values()
+    return replace(first, samples=[sample for sheet in (first, *others) for sample in sheet.samples])
+
+
+def matrices(config: Config) -> list[Path]:
+    """The files that hold the given cohorts' values."""
+    return [file for source in config.sources.values() for file in matrix_files(source.matrix(config.features))]
+
+
+def given_files(config: Config) -> list[Path]:
+    return [*matrices(config), *(file for path in config.annotation for file in matrix_files(path))]
 
 
 def stated_values(config: Config) -> Values | None:
     """A matrix to be scored is taken to be like the model's own."""
-    return read_model(config.predict.model)["values"] if config.predict and not config.values else config.stated_values
+    if config.values or config.reference or not config.predict:
+        return config.stated_values
+    return values_like(read_model(config.predict.model)["values"])
 
 
-def given_cohort(config: Config, sheet: Sheet | None) -> Cohort:
-    assert config.counts
-    return read_cohort(config.counts, sheet, stated_values(config), config.counts_format)
+def values_like(trained_on: Scale) -> Values:
+    return "counts" if trained_on == "mixed" else trained_on
+
+
+def given_cohorts(config: Config) -> dict[str, Cohort]:
+    cohorts = {}
+    for (title, source), sheet in zip(config.sources.items(), sheets(config).values(), strict=True):
+        with _naming(title):
+            values = source.values or stated_values(config)
+            cohorts[title] = read_cohort(source.matrix(config.features), sheet, values, source.counts_format)
+    return cohorts
 
 
 def without_counts(sheet: Sheet, features: pd.DataFrame | None = None, values: Values | None = None) -> Cohort:
-    """As much of a cohort as planning needs."""
     samples = sample_table(sheet)
     return Cohort(samples[[]], samples, describe([]) if features is None else features, values or "counts")
 
 
-def preview(config: Config, sheet: Sheet) -> Cohort:
-    """As much of the cohort as can be known before a run."""
-    if config.counts and _size(config.counts) <= MOST_BYTES_PREVIEWED:
-        return given_cohort(config, sheet)
+def planned(config: Config) -> Cohort:
+    """As much of the cohort as the sheets give."""
+    values = {title: source.values for title, source in config.sources.items()}
+    empty = {
+        title: without_counts(sheet, values=values.get(title) or stated_values(config))
+        for title, sheet in sheets(config).items()
+    }
+    return _as_one(_on_shared_terms(config, empty))[0]
+
+
+def preview(config: Config) -> Cohort:
+    """As much of the cohort as can be known in seconds."""
+    # Roughly, once unpacked.
+    sizes = (file.stat().st_size * (4 if file.suffix == ".gz" else 1) for file in matrices(config) if file.is_file())
+    if config.sources and sum(sizes) <= MOST_BYTES_PREVIEWED:
+        return _as_one(_on_shared_terms(config, given_cohorts(config)))[0]
     if config.reference and config.named_features and not config.is_example:
         possible_features = import_module(config.assay_parts.checks[-1]).possible_features
-        return without_counts(sheet, possible_features(config.reference, config.named_features))
-    return without_counts(sheet, values=stated_values(config))
+        return replace(planned(config), features=possible_features(config.reference, config.named_features))
+    return planned(config)
 
 
-def prepared(config: Config, cohort: Cohort, libraries: pd.DataFrame | None = None) -> Cohort:
-    """Checked against the config, put in order, and with QC: ready for any later stage."""
-    refuse(cohort_problems(config, cohort))
-    return assessed(cohort.in_order(), config.qc, libraries, config.assay_confounders)
+def prepared(
+    config: Config, cohorts: Cohorts, libraries: pd.DataFrame | None = None
+) -> tuple[Cohort, pd.DataFrame | None]:
+    """In order, with QC within each cohort, and joined: ready for any later stage. See `join` for the table."""
+    cohorts = _on_shared_terms(config, {title: cohort.in_order() for title, cohort in cohorts.items()})
+    cohorts = {title: assessed(one, config.qc, libraries, config.assay_confounders) for title, one in cohorts.items()}
+    return _as_one(cohorts if "" in cohorts else without_recounts(cohorts))
 
 
-def _size(path: Path) -> int:
-    """Roughly, once unpacked."""
-    files = [file for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file()]
-    return sum(file.stat().st_size * (1 if file.suffix in (".tsv", ".csv", ".txt") else 4) for file in files)
+def _on_shared_terms(config: Config, cohorts: Cohorts) -> Cohorts:
+    cohorts = dict(cohorts)
+    if config.annotation and any(len(cohort.features) for cohort in cohorts.values()):
+        from exmark.assays.annotation import annotated, read_annotation
+
+        reference = read_annotation(config.annotation)
+        cohorts = {title: annotated(cohort, reference) for title, cohort in cohorts.items()}
+    if "" in cohorts:
+        return {"": relabelled(cohorts[""], config.groups)}
+    for title, source in config.cohorts.items():
+        with _naming(title):
+            cohort = relabelled(cohorts[title], source.groups, source.headings)
+        cohorts[title] = replace(cohort, samples=cohort.samples.assign(reserved=source.role == "validation"))
+    return named_apart(cohorts)
+
+
+def _as_one(cohorts: Cohorts) -> tuple[Cohort, pd.DataFrame | None]:
+    return (cohorts[""], None) if "" in cohorts else join(cohorts)

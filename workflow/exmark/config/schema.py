@@ -11,44 +11,42 @@ from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.assays.small_rna.settings import CountingSettings, MappingSettings, PeakSettings
 from exmark.assays.table import ASSAYS, MICROBES, Assay, AssayName
 from exmark.cohort.contrast import Contrast
+from exmark.cohort.settings import CohortSource, UserPath
 from exmark.cohort.tables.settings import CountsFormat, Values
 from exmark.errors import nearest_hint
 from exmark.evaluation.settings import DiscoverySettings
 from exmark.model.settings import ScoringSettings
 from exmark.preprocessing.settings import DifferentialSettings, PreprocessingSettings
 from exmark.qc.settings import QcSettings
-from exmark.section import AsTyped, HomePath, Label, Method, Section
+from exmark.section import FileName, Label, Method, OneOrMany, Section
 
 FEATURE_OPTIONS = ("features", "controls", "classes")
 EXAMPLE_REFERENCE = Path("example/reference")
 # Folders under `output` that a contrast's folder must not collide with.
 OWN_FOLDERS = (
     *("figures", "logs", "mapping", "matrices", "normalization", "prediction", "provenance", "qc", "tracks", "work"),
-    *("replaced", "report.html"),
+    *("cohorts", "replaced", "report.html", "results.xlsx"),
 )
 
 
 def _usable_as_folder(name: str) -> str:
     if name.lower() in OWN_FOLDERS:
         raise ValueError(f"exmark writes its own {name!r}; give the contrast another name")
-    if not name[:1].isalnum() or not all(letter.isalnum() or letter in "_-.+ " for letter in name):
-        raise ValueError("a contrast names a folder, so use letters, digits, spaces and _ - . + only")
-    if len(name.encode()) > 100:
-        raise ValueError("a contrast names a folder and its figures, so keep the name within 100 letters")
     return name
 
 
-ContrastName = Annotated[Label, AfterValidator(_usable_as_folder)]
-UserPath = Annotated[HomePath, AsTyped]
+ContrastName = Annotated[FileName, AfterValidator(_usable_as_folder)]
 
 
 class PredictSettings(ScoringSettings):
     model: UserPath = Field(description="A `model.json` from an earlier run.")
+    against: UserPath | None = Field(None, description="A second locked model, to compare with on the same samples.")
 
 
 class CohortSettings(Section):
-    samples: UserPath = Field(
-        description="The sample sheet: columns `sample` and `group`; optionally `fastq`, `batch`, `subject`, `kit`."
+    samples: UserPath | None = Field(
+        None,
+        description="The sample sheet: columns `sample` and `group`; optionally `fastq`, `batch`, `subject`, `kit`.",
     )
     reference: UserPath | None = Field(
         None,
@@ -61,6 +59,19 @@ class CohortSettings(Section):
         None,
         description="What `counts` holds: `counts` (raw reads), `normalized` (such as CPM), `log` or `ct` (qPCR). "
         "Left out, it is raw counts, unless `normalization` is `none`.",
+    )
+    groups: dict[Label, Label] = Field(
+        {}, description="The sheet's own names for groups, each with the name that a contrast or a model uses."
+    )
+    cohorts: dict[FileName, CohortSource] = Field(
+        {}, description="In place of `samples` and `counts`: several cohorts to learn from, each under its name."
+    )
+    annotation: Annotated[tuple[UserPath, ...], OneOrMany] = Field(
+        (),
+        description="For a matrix: files that give its features' sequences, or pair their accessions with names. Each "
+        "is "
+        "a reference folder, a FASTA or GTF file, or a table of the two. A `reference` given beside `counts` is one "
+        "too.",
     )
     output: UserPath = Field(Path("results"), description="The folder for results; give each cohort its own.")
     contrasts: dict[ContrastName, Contrast] = Field({}, description="The comparisons, each under its folder's name.")
@@ -87,8 +98,17 @@ class Config(DifferentialSettings, DiscoverySettings, CohortSettings):
 
     @model_validator(mode="after")
     def one_starting_point(self) -> Self:
-        if (self.reference is None) == (self.counts is None):
+        if self.cohorts and (self.samples or self.counts or self.predict or self.groups):
+            raise ValueError("'cohorts' does not go with 'samples', 'counts', 'groups' or 'predict'")
+        if self.cohorts and all(source.role == "validation" for source in self.cohorts.values()):
+            raise ValueError("every cohort is kept for validation, so there is none to learn from")
+        if not (self.samples or self.cohorts):
+            raise ValueError("give the key 'samples', or 'cohorts' for several")
+        if not (self.reference or self.counts or self.cohorts):
             raise ValueError("give exactly one of 'reference' (to start from reads) and 'counts' (from a matrix)")
+        if self.reference and (self.counts or self.cohorts):
+            object.__setattr__(self, "annotation", (*self.annotation, self.reference))
+            object.__setattr__(self, "reference", None)
         if self.predict and self.contrasts:
             raise ValueError("'predict' scores the model's own contrast, so leave 'contrasts' out")
         if len({name.casefold() for name in self.contrasts}) < len(self.contrasts):
@@ -110,9 +130,28 @@ class Config(DifferentialSettings, DiscoverySettings, CohortSettings):
 
     @model_validator(mode="after")
     def normalization_suits_the_values(self) -> Self:
-        if self.values not in (None, "counts") and "normalization" not in self.model_fields_set:
-            object.__setattr__(self, "normalization", Method(method="none"))
+        kinds = {source.values or self.values for source in self.cohorts.values()} or {self.values}
+        if len(kinds) == 1 and kinds.isdisjoint([None, "counts"]) and "normalization" not in self.model_fields_set:
+            usual = {"method": "reference", "count": "all"} if kinds == {"ct"} else {"method": "none"}
+            object.__setattr__(self, "normalization", Method(**usual))
         return self
+
+    @model_validator(mode="after")
+    def cohorts_are_only_shifted(self) -> Self:
+        """ComBat would also even out their variances, and so shrink a marker most where it is strongest."""
+        pooled = sum(source.role == "discovery" for source in self.cohorts.values()) > 1
+        if pooled and "batch_removal" not in self.model_fields_set:
+            object.__setattr__(self, "batch_removal", Method(method="limma"))
+        return self
+
+    @property
+    def sources(self) -> dict[str, CohortSource]:
+        """The cohorts that come as matrices. One that stands alone has no name."""
+        if not (self.samples and self.counts):
+            return self.cohorts
+        return {
+            "": CohortSource(**{key: getattr(self, key) for key in ("samples", "counts", "columns", "counts_format")})
+        }
 
     @property
     def is_example(self) -> bool:
@@ -130,6 +169,7 @@ class Config(DifferentialSettings, DiscoverySettings, CohortSettings):
         options = [
             method.options.get(key) for method in (self.normalization, self.batch_removal) for key in FEATURE_OPTIONS
         ]
+        options += self.panels.values()
         return [
             str(name) for given in options if given for name in (given if isinstance(given, list | tuple) else [given])
         ]

@@ -1,11 +1,16 @@
 """Whether the covariates and the earlier cohorts can be used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from exmark.cohort.checks import absent_groups, column_problems, contrast_problems
 from exmark.cohort.cohort import Cohort, sample_table
-from exmark.cohort.tables.names import listed
+from exmark.cohort.columns import covariate, is_known
+from exmark.cohort.matching import features_named
+from exmark.cohort.study import outcome_of
+from exmark.cohort.tables.names import heading_key, listed
 from exmark.errors import failure_of
 from exmark.evaluation.related import earlier_sheet, earlier_study
 from exmark.selection.settings import PriorCohort
@@ -16,12 +21,45 @@ if TYPE_CHECKING:
 
 def problems(config: "Config", cohort: Cohort) -> Iterator[str]:
     yield from contrast_problems(config.contrasts, cohort.samples)
-    if all(contrast.pools for contrast in config.contrasts.values()):
-        yield from column_problems("covariates", config.covariates, cohort.samples)
-    else:  # The group can confound an outcome that is something else.
-        yield from column_problems("covariates", config.covariates, cohort.samples.assign(group=""))
+    # The group is a column like any other to an outcome that is something else.
+    samples = cohort.samples if all(one.pools for one in config.contrasts.values()) else cohort.samples.assign(group="")
+    yield from column_problems("covariates", config.covariates, samples)
+    yield from column_problems("subgroups", config.subgroups, cohort.samples.assign(group=""))
+    yield from list(column_problems("adjust", config.adjust, samples)) or _adjust_problems(config, cohort)
+    for name, markers in config.panels.items() if len(cohort.features) else ():
+        yield from _panel_problems(name, markers, config, cohort)
+    if config.assayable and not cohort.has_reads:
+        yield "'assayable' goes by counts per million, which these values do not give; delete it."
     for source in config.selection.prior.cohorts:
         yield from (f"selection.prior.cohorts: {problem}" for problem in _earlier_problems(source, config, cohort))
+
+
+def _adjust_problems(config: "Config", cohort: Cohort) -> Iterator[str]:
+    for name, contrast in config.contrasts.items():
+        if failure_of(outcome_of, contrast, cohort.samples):
+            continue
+        rows, outcome = outcome_of(contrast, cohort.samples)
+        for column in config.adjust:
+            known = pd.Series(is_known(covariate(cohort.samples.iloc[rows], column))).groupby(outcome.codes).mean()
+            if heading_key(column) in {
+                heading_key(one) for one in (contrast.outcome, contrast.time, contrast.event) if one
+            }:
+                yield f"adjust: {column!r} is the outcome of contrast {name!r}."
+            elif known.min() < 0.5:
+                yield (
+                    f"adjust: most samples of {outcome.labels[known.index[known.argmin()]]!r} have no {column!r}, so "
+                    "having "
+                    "one "
+                    "would give the outcome away. Name it under `subgroups` or `where` instead."
+                )
+
+
+def _panel_problems(name: str, markers: Sequence[str], config: "Config", cohort: Cohort) -> Iterator[str]:
+    features = cohort.features.index
+    if absent := failure_of(features_named, markers, features, "markers"):
+        yield f"panels.{name}: {absent[0]}"
+    elif not config.reference and len(found := features_named(markers, features, "markers")) > len(markers):
+        yield f"panels.{name}: these names fit {len(found)} features; give each one's whole name: {listed(found)}."
 
 
 def _earlier_problems(source: PriorCohort, config: "Config", cohort: Cohort) -> list[str]:

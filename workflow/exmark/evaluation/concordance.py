@@ -92,6 +92,9 @@ class Pairs:
         """The pairs whose two samples share a level, such as a batch."""
         return self._weighted(self.weight * ((levels[self.upper] == levels[self.lower]) & is_known(levels)[self.upper]))
 
+    def among(self, members: NDArray[np.bool_]) -> Self:
+        return self._weighted(self.weight * (members[self.upper] & members[self.lower]))
+
     def close(self, values: Floats) -> Self:
         """The pairs that nearly agree on a number, weighted so that the number itself has an AUC of exactly 0.5."""
         gap = values[self.upper] - values[self.lower]
@@ -125,7 +128,9 @@ class Pairs:
         """The difference in AUC from another model's scores of the same pairs."""
         difference = replace(self, credit=self.credit - baseline.credit)
         gain = difference.auc
-        variance = np.mean([part._delong_variance(part.credit - gain) for part in difference._each_repeat()])
+        variance = np.mean(
+            [part._delong_variance(part.credit - gain, unbiased=True) for part in difference._each_repeat()]
+        )
         reach = _quantile(0.95) * float(np.sqrt(variance * self._overlap))
         return Estimate(gain, (gain - reach, gain + reach), len(self))
 
@@ -143,10 +148,14 @@ class Pairs:
         expected = sum(part._variance_curve(auc) + auc * (1 - auc) * part._concentration[1] for part in repeats)
         return (observed + prior) / (expected + prior) if repeats else 1.0
 
-    def _delong_variance(self, residual: Floats) -> float:
+    def _delong_variance(self, residual: Floats, *, unbiased: bool = False) -> float:
         share, samples = residual * self.weight / self.weight.sum(), len(self.y)
         upper, lower = self.subjects[self.upper], self.subjects[self.lower]
         influence = np.bincount(upper, share, samples) + np.bincount(lower, share * (upper != lower), samples)
+        if unbiased:  # One of m cases has a weight of 1/m, so this divides by m - 1 in place of m.
+            weight = self.weight / self.weight.sum()
+            own = np.bincount(upper, weight, samples) + np.bincount(lower, weight * (upper != lower), samples)
+            return float(influence @ (influence / np.maximum(1 - own, 0.5)))
         return float(influence @ influence)
 
     def _variance_curve(self, true: Any) -> Any:

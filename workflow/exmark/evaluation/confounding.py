@@ -40,7 +40,7 @@ def variables_of(study: Study, covariates: Sequence[str] = ()) -> tuple[list[Var
     """The possible confounders that vary, and the names of those that could not be checked."""
     samples, target = study.samples, study.outcome.target
     technical = {name: samples[name].to_numpy(str) for name in ("batch", "kit")}
-    technical |= {name: samples[name].to_numpy(float) for name in study.cohort.confounders}
+    technical |= {name: _as_array(samples[name]) for name in study.cohort.confounders}
     if "depth" in technical:
         technical["depth"] = np.log1p(technical["depth"])
     variables = [Variable(name, "technical", values) for name, values in technical.items()]
@@ -55,12 +55,17 @@ def variables_of(study: Study, covariates: Sequence[str] = ()) -> tuple[list[Var
     return [one for one in checkable if len(set(one.values[is_known(one.values)])) > 1], unchecked
 
 
+def _as_array(column: pd.Series) -> NDArray[Any]:
+    return column.to_numpy(float if pd.api.types.is_numeric_dtype(column) else str)
+
+
 def marker_flags(markers: pd.DataFrame, variables: Sequence[Variable], study: Study) -> dict[str, list[str]]:
     """The variables that each marker tracks within classes; across them, it follows whatever the class follows."""
     rows = study.independent_rows
+    markers = markers - markers.groupby(study.samples["cohort"]).transform("mean")
 
     def tracks(marker: str, variable: Variable) -> bool:
-        link = association(markers[marker].to_numpy()[rows], variable.values[rows], study.outcome.target[rows])
+        link = association(markers[marker].to_numpy()[rows], variable.values[rows], study.strata[rows])
         return link.strength >= FLAG_STRENGTH and link.p_value < FLAG_P_VALUE
 
     return {marker: [one.name for one in variables if tracks(marker, one)] for marker in markers.columns}
@@ -69,7 +74,8 @@ def marker_flags(markers: pd.DataFrame, variables: Sequence[Variable], study: St
 def examine(variable: Variable, study: Study, pairs: Pairs, alone: Pairs, flags: Mapping[str, list[str]]) -> Finding:
     """`pairs` are scored by the panel, and `alone` by the variable; both are empty if nothing was fitted."""
     rows = study.independent_rows
-    link = association(variable.values[rows], study.outcome.target[rows])
+    cohorts = None if study.cohorts is None else study.cohorts[rows]
+    link = association(variable.values[rows], study.outcome.target[rows], cohorts)
     associated, matched = link.p_value < ASSOCIATED_BELOW, variable.matched(pairs)
     loses_little = keeps_margin(matched.auc, pairs.auc)
     # Matched pairs are few, so less confidence will do for a panel that does what a mere proxy could not.

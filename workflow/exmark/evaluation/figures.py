@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from exmark.cohort.contrast import Kind
-from exmark.cohort.outcomes.metrics import Metrics, Threshold
+from exmark.cohort.outcomes.metrics import Metrics, Ratio, Threshold
 
 Interval = tuple[float, float]
-Verdict = Literal["supported", "nothing_found", "confounded", "not_evaluated"]
+Verdict = Literal["supported", "nothing_found", "confounded", "not_replicated", "not_evaluated"]
+Replication = Literal["not_tested", "replicated", "not_replicated"]
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,74 @@ class LeftOutBatches(Estimate):
 
 
 @dataclass(frozen=True)
+class CohortAuc:
+    cohort: str
+    samples: int
+    auc: float
+    auc_interval: Interval
+
+
+@dataclass(frozen=True)
+class LeftOutCohorts:
+    auc: float
+    auc_interval: Interval
+    cohorts: list[CohortAuc]
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    column: str
+    value: str
+    samples: dict[str, int]
+    auc: float | None
+    auc_interval: Interval | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """Another model on the same samples. `difference` is its AUC less the panel's."""
+
+    auc: float
+    auc_interval: Interval
+    difference: float
+    difference_interval: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rival(Comparison):
+    """Another model that was evaluated as the panel was, and locked."""
+
+    verdict: str
+    replication: Replication
+    summary: str
+    features: int
+    confounding: Confounding
+    leave_one_batch_out: LeftOutBatches | None
+    leave_one_cohort_out: LeftOutCohorts | None
+    validation: dict[str, "ValidationFigures"]
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    """Under `adjust`, `auc` is that of both together. `ratio` is for a standard deviation of the markers' score."""
+
+    columns: list[str]
+    clinical_alone: Comparison
+    markers_alone: Comparison
+    ratio: Ratio | None
+    markers_add: bool
+
+
+@dataclass(frozen=True)
+class ValidationSize:
+    """The subjects with which a study has an 80% chance to show that the AUC is above 0.5, if it is `auc`."""
+
+    auc: float
+    cases: int
+    controls: int
+
+
+@dataclass(frozen=True)
 class CovariateGain:
     covariates: list[str]
     covariates_auc: float
@@ -93,12 +162,24 @@ class Headline:
     panel: list[str] = field(default_factory=list)
     auc: float | None = None
     auc_interval: Interval | None = None
+    subgroups: list[Subgroup] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidationFigures(Metrics, Headline):
+    training_auc: float | None
+    threshold: float | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
+    refit: Estimate | None = None  # for values of another kind: the markers' weights fitted again, cross-validated
+    against: Comparison | None = None  # another locked model
 
 
 @dataclass(frozen=True, kw_only=True)
 class Performance(Metrics, Headline):
     """Every figure is from samples that took no part in the fit that scored them."""
 
+    replication: Replication = "not_tested"
     excluded: dict[str, list[str]]
     folds: int
     repeats: int
@@ -117,11 +198,10 @@ class Performance(Metrics, Headline):
     false_discovery: dict[str, float] | None = None
     qpcr: AsQpcr | None = None
     chosen: dict[str, Any] | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ValidationFigures(Metrics, Headline):
-    training_auc: float | None
-    threshold: float | None = None
-    sensitivity: float | None = None
-    specificity: float | None = None
+    leave_one_cohort_out: LeftOutCohorts | None = None
+    validation: dict[str, ValidationFigures] = field(default_factory=dict)  # by cohort
+    signature: Rival | None = None
+    panels: dict[str, Rival] = field(default_factory=dict)
+    adjusted: Adjusted | None = None
+    unrestricted: Comparison | None = None
+    validation_size: list[ValidationSize] = field(default_factory=list)

@@ -1,20 +1,31 @@
 """What the scores of held-out samples say."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from exmark.cohort.outcomes.base import Floats, Indices, Outcome
-from exmark.cohort.outcomes.metrics import Metrics, Threshold
+from exmark.cohort.cohort import natural_order
+from exmark.cohort.columns import is_described, subgroup_levels
+from exmark.cohort.outcomes.base import Z_95, Floats, Indices, Outcome
+from exmark.cohort.outcomes.metrics import Metrics, Threshold, Use
 from exmark.cohort.study import Study
 from exmark.evaluation.baselines import refitted_scores, variable_columns
 from exmark.evaluation.concordance import Pairs, Scored
 from exmark.evaluation.confounding import Variable, examine
-from exmark.evaluation.figures import BatchAuc, CovariateGain, Finding, LeftOutBatches
+from exmark.evaluation.figures import (
+    BatchAuc,
+    CohortAuc,
+    Comparison,
+    CovariateGain,
+    Finding,
+    LeftOutBatches,
+    LeftOutCohorts,
+    Subgroup,
+)
 from exmark.evaluation.nested import Fold, pairs_of
 
 PREDICTION_COLUMNS = ("sample", "repeat", "fold", "score", "label", "call", "batch", "subject")
@@ -36,7 +47,50 @@ class HeldOut:
     def pairs_of(self, scores: Iterable[Floats]) -> Pairs:
         """The same pairs as another model scored them."""
         tests = [fold.scored(part) for fold, part in zip(self.folds, scores, strict=True)]
-        return Pairs.within(tests, self.study.outcome, self.study.subjects, cross_validated=self.cross_validated)
+        return pairs_of(self.study, tests, cross_validated=self.cross_validated)
+
+    def by(self, model: str) -> Self:
+        return replace(self, folds=[fold.by(model) for fold in self.folds])
+
+    def compared(self, other: Self) -> Comparison:
+        estimate, difference = other.pairs.estimate(), other.pairs.gain_over(self.pairs)
+        assert estimate
+        return Comparison(
+            auc=estimate.auc,
+            auc_interval=estimate.interval,
+            difference=difference.auc,
+            difference_interval=difference.interval,
+        )
+
+    def by_subject(self) -> tuple[Study, Floats]:
+        """One sample for each subject and outcome that was scored, with its mean score over samples and repeats."""
+        units = [self.study.subjects[self._rows], self.study.outcome.target[self._rows]]
+        means = pd.DataFrame(self._scores).groupby(units, sort=False).mean().to_numpy()
+        rows = pd.Series(self._rows).groupby(units, sort=False).first().to_numpy()
+        return self.study.take(rows), means if self._scores.ndim > 1 else means[:, 0]
+
+    def in_use(self, threshold: float | None, use: Use) -> dict[str, Any]:
+        study, scores = self.by_subject()
+        return study.outcome.in_use(scores, threshold, use)
+
+    def subgroups(self, columns: Sequence[str]) -> list[Subgroup]:
+        """A group with no value in a column, as controls have no stage, is in each of its subgroups."""
+        found = []
+        for column in columns:
+            levels, everywhere = subgroup_levels(self.study.samples, column), ~is_described(self.study.samples, column)
+            for level in sorted(set(levels) - {""}, key=natural_order):
+                members = (levels == level) | everywhere.to_numpy()
+                estimate, sizes = self.pairs.among(members).estimate(), self.study.take(members).sizes()
+                found.append(
+                    Subgroup(
+                        column,
+                        level,
+                        sizes,
+                        estimate.auc if estimate else None,
+                        estimate.interval if estimate else None,
+                    )
+                )
+        return found
 
     def aucs(self, scores_in: Callable[[Fold], Mapping[Name, Floats]]) -> dict[Name, float]:
         names = [name for name in scores_in(self.folds[0]) if all(name in scores_in(fold) for fold in self.folds)]
@@ -51,6 +105,8 @@ class HeldOut:
             label=self._outcome.observed,
             batch=self.study.batches[rows],
             subject=self.study.subjects[rows],
+            **self._outcome.details,
+            **({} if self.study.cohorts is None else {"cohort": self.study.cohorts[rows]}),
         )
         return table[list(dict.fromkeys([*PREDICTION_COLUMNS, *table.columns]))]
 
@@ -69,7 +125,7 @@ class HeldOut:
         for fold in self.folds:
             values = variable_columns(variables, y, fold.train, fold.test)
             values = np.hstack([values, fold.panel_values]) if with_panel and fold.panel_values is not None else values
-            scores.append(refitted_scores(values, y[fold.train]))
+            scores.append(refitted_scores(values, self.study.outcome.take(fold.train)))
         return self.pairs_of(scores)
 
     def covariate_gain(self, covariates: Sequence[Variable]) -> CovariateGain:
@@ -114,3 +170,16 @@ def left_out_batches(study: Study, folds: Sequence[Fold]) -> LeftOutBatches | No
     ]
     estimate = Pairs.within(tests.values(), study.outcome, study.subjects, by_size=True).estimate()
     return LeftOutBatches(**vars(estimate), batches=table) if estimate else None
+
+
+def left_out_cohorts(held_out: HeldOut) -> LeftOutCohorts | None:
+    """The mean over cohorts. Where they disagree by more than chance, its interval is as wide as they are apart."""
+    if (mean := held_out.pairs.estimate()) is None:
+        return None
+    study, each = held_out.study, []
+    for fold in held_out.folds:
+        if own := pairs_of(study, [fold.scored()], cross_validated=False).estimate():
+            each.append(CohortAuc(study.samples["cohort"].iloc[fold.test[0]], len(fold.test), own.auc, own.interval))
+    reach = Z_95 * np.std([one.auc for one in each]) / np.sqrt(max(len(each) - 1, 1))
+    low, high = min(mean.interval[0], max(mean.auc - reach, 0)), max(mean.interval[1], min(mean.auc + reach, 1))
+    return LeftOutCohorts(mean.auc, (low, high), each)

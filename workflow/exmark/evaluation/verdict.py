@@ -1,7 +1,9 @@
 """A contrast's verdict, and what undermines it, in plain words."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,7 +11,20 @@ from exmark.cohort.outcomes.base import Outcome
 from exmark.cohort.study import Study
 from exmark.cohort.tables.names import listed
 from exmark.evaluation.confounding import keeps_margin
-from exmark.evaluation.figures import Confounding, Estimate, Finding, Performance, Permutation, Verdict
+from exmark.evaluation.figures import (
+    Adjusted,
+    Confounding,
+    Estimate,
+    Finding,
+    Interval,
+    LeftOutBatches,
+    LeftOutCohorts,
+    Performance,
+    Permutation,
+    Replication,
+    ValidationFigures,
+    Verdict,
+)
 from exmark.words import counted, joined, with_interval
 
 SIGNIFICANT = 0.05
@@ -21,6 +36,7 @@ PLAIN_NAMES = {
     "depth": "sequencing depth",
     "platelet": "platelet RNA",
     "kit": "library kit",
+    "cluster": "an unrecorded batch",
 }
 
 
@@ -35,35 +51,106 @@ def without_fitting(study: Study, folds: int) -> tuple[Verdict, str]:
     return "not_evaluated", f"Not evaluated: {study.shortfall(folds) or 'no fold holds two different labels.'}"
 
 
-def judge(
-    outcome: Outcome, markers: int, nested: Estimate, confounding: Confounding, permutation: Permutation | None
-) -> tuple[Verdict, str]:
-    """The result opens the summary, and what qualifies it follows."""
+@dataclass(frozen=True)
+class Evidence:
+    """Everything that bears on one model's verdict. `confounding` is from the furthest held-out scores."""
+
+    nested: Estimate
+    confounding: Confounding
+    batches: LeftOutBatches | None = None
+    cohorts: LeftOutCohorts | None = None
+    validation: Mapping[str, ValidationFigures] = field(default_factory=dict)
+    permutation: Permutation | None = None
+    adjusted: Adjusted | None = None
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    replication: Replication
+    summary: str
+
+
+def judge(outcome: Outcome, markers: int, evidence: Evidence, subject: str = "") -> Judgement:
+    """The furthest test decides: a validation cohort or cohorts left out, then batches left out, then folds.
+
+    `subject` names a model that is not the search's own panel.
+    """
+    nested, cohorts, confounding = evidence.nested, evidence.cohorts, evidence.confounding
+    auc, interval = (cohorts.auc, cohorts.auc_interval) if cohorts else (nested.auc, nested.interval)
     result = f"a nested {outcome.measure} of {with_interval(nested.auc, nested.interval)}"
+    if cohorts:
+        result = (
+            f"a mean {outcome.measure} of {with_interval(auc, interval)} in {len(cohorts.cohorts)} cohorts, each left "
+            "out "
+            f"of training in turn, and a nested {nested.auc:.2f} when they are mixed"
+        )
+    tested = bool(cohorts or evidence.validation)
+    result += "" if tested else " in this cohort; not yet replicated"
     linked = [finding for finding in confounding.variables if finding.associated]
     caution = f" {link(outcome, linked)}." if linked else ""
-    unsupported = " The listed features are not supported as markers." if markers else ""
-    if nested.interval[0] <= 0.5:
-        return "nothing_found", f"Nothing was found: {result} is no better than chance.{caution}{unsupported}"
+    validations = "".join(
+        f" {figures.summary.replace('this cohort', title)}" for title, figures in evidence.validation.items()
+    )
+    searched, panel = subject or "The search", subject or f"A panel of {counted(markers, 'marker')}"
+
+    def refused(decision: Verdict, summary: str) -> Judgement:
+        unsupported = " The listed features are not supported as markers." if markers and not subject else ""
+        return Judgement(decision, "not_replicated" if tested else "not_tested", summary + validations + unsupported)
+
+    if interval[0] <= 0.5 < nested.interval[0]:
+        return refused("not_replicated", f"Not replicated. {searched} reached {result}.{reversal(interval)}")
+    if interval[0] <= 0.5:
+        return refused(
+            "nothing_found",
+            f"Nothing was found. {searched} reached {result}. That is no better than "
+            f"chance.{reversal(interval)}{caution}",
+        )
     if culprits := [finding for finding in linked if finding.explains_signal]:
-        lost = "; ".join(_matched(finding, nested.auc) for finding in culprits)
-        return "confounded", (
-            f"Confounded.{caution} The search reached {result}, but {lost}, so the signal cannot be credited to the "
-            f"markers.{unsupported}"
+        lost = "; ".join(_matched(finding, auc) for finding in culprits)
+        return refused(
+            "confounded",
+            f"Confounded.{caution} {searched} reached {result}. But {lost}, so the signal cannot be credited to the "
+            "markers.",
         )
     # Too few permutations cannot reach significance, and so say nothing.
-    if permutation and permutation.p_value > SIGNIFICANT >= 1 / (permutation.permutations + 1):
-        return "confounded" if linked else "nothing_found", (
-            f"The search reached {result}, but labels shuffled within batches often do as well "
-            f"(p = {permutation.p_value:.2g}).{caution}{unsupported}"
+    if (shuffled := evidence.permutation) and shuffled.p_value > SIGNIFICANT >= 1 / (shuffled.permutations + 1):
+        cause = f"But labels shuffled within batches often do as well (p = {shuffled.p_value:.2g})."
+        return refused("confounded" if linked else "nothing_found", f"{searched} reached {result}. {cause}{caution}")
+    if (batches := evidence.batches) and batches.interval[0] <= 0.5 and batches.interval[1] < nested.auc:
+        elsewhere = (
+            f"in batches left out of training the {outcome.measure} is {with_interval(batches.auc, batches.interval)}"
+        )
+        return refused(
+            "not_replicated",
+            f"The panel fails in new batches: {elsewhere}.{reversal(batches.interval)} {searched} reached {result}.",
+        )
+    if (adjusted := evidence.adjusted) and not adjusted.markers_add:
+        alone = f"alone reach {adjusted.clinical_alone.auc:.2f}, and no markers were shown to add to that"
+        return refused(
+            "nothing_found",
+            f"Nothing was found: the clinical columns ({joined(adjusted.columns)}) {alone}. Together they reached "
+            f"{result}.",
         )
     if not markers:
-        return "nothing_found", (
+        return refused(
+            "nothing_found",
             "No feature was picked often enough to enter a panel, although panels from subsets of the samples reached "
-            f"{result}. The signal may be spread over many features; see frequencies.tsv.{caution}"
+            f"{result}. The signal may be spread over many features; see frequencies.tsv.{caution}",
         )
-    claim = f"A panel of {counted(markers, 'marker')} {outcome.goal} with {result}."
-    return "supported", claim + how_it_holds(outcome, linked) + not_checked(confounding)
+    panel += f", with {joined(adjusted.columns)}," if adjusted else ""
+    claim = f"{panel} {outcome.goal} with {result}."
+    if any(figures.verdict != "confirmed" for figures in evidence.validation.values()):
+        return refused("not_replicated", f"Not replicated. {claim}")
+    if adjusted:
+        claim += f" The clinical columns alone reach {adjusted.clinical_alone.auc:.2f}."
+    caveats = how_it_holds(outcome, linked) + not_checked(confounding)
+    return Judgement("supported", "replicated" if tested else "not_tested", claim + validations + caveats)
+
+
+def reversal(interval: Interval) -> str:
+    if interval[1] >= 0.5:
+        return ""
+    return " The result is reversed, being well below 0.5: check that the labels are the right way round."
 
 
 def how_it_holds(outcome: Outcome, linked: Sequence[Finding]) -> str:
@@ -99,6 +186,25 @@ def qc_warnings(study: Study) -> Iterator[str]:
         yield f"Near-identical samples were kept in one fold, as if from one subject: {listed(samples.index[twins])}."
 
 
+def cohort_warnings(study: Study, cohorts: LeftOutCohorts | None) -> Iterator[str]:
+    samples = study.samples
+    if "cluster" in samples and (apart := samples["cluster"] == "apart").any():
+        yield (
+            f"{apart.sum()} samples form a cluster that no batch explains. It was tested as a confounder, and may sway "
+            f"their scores: {listed(samples.index[apart])}."
+        )
+    for one in cohorts.cohorts if cohorts else ():
+        if reversal(one.auc_interval):
+            yield f"In {one.cohort}, the AUC is {with_interval(one.auc, one.auc_interval)}.{reversal(one.auc_interval)}"
+    if study.cohorts is not None and (
+        untested := set(study.cohorts) - {one.cohort for one in (cohorts.cohorts if cohorts else ())}
+    ):
+        yield (
+            "These cohorts could not be left out, having one class or leaving too few to train on: "
+            f"{listed(sorted(untested))}."
+        )
+
+
 def panel_warnings(figures: Performance, empty_folds: int) -> Iterator[str]:
     """Caveats on a panel that did better than chance."""
     for result, setting in (
@@ -122,6 +228,10 @@ def marker_warnings(biomarkers: pd.DataFrame) -> Iterator[str]:
     flags = Counter(flag for cell in biomarkers["flags"] for flag in cell.split(";") if flag)
     if suspects := [f"{SUSPECT[flag]} ({flags.pop(flag)})" for flag in SUSPECT if flag in flags]:
         yield f"Some markers {joined(suspects)}, so they may come from the laboratory."
+    if scarce := flags.pop("scarce", 0):
+        yield (
+            f"Scarce markers, which an assay may not detect: {scarce}. To choose among abundant ones, set `assayable`."
+        )
     if flags:
         tracked = joined(f"{PLAIN_NAMES.get(flag, flag)} ({count})" for flag, count in flags.most_common())
         yield f"Within classes, some markers track {tracked}; see `flags` in biomarkers.tsv."

@@ -13,10 +13,12 @@ LONGER_FOR_PERMUTATIONS = 8
 
 def totals(study: Study, settings: EvaluationSettings) -> dict[str, int]:
     """How many fits of each kind. For a study from before QC these are upper limits."""
-    leaves_batches = settings.leave_one_batch_out and len(set(study.batches)) > 1
+    # Leaving out whole cohorts is the sterner test.
+    leaves_batches = settings.leave_one_batch_out and len(set(study.batches)) > 1 and study.cohorts is None
     counts = {
         "folds": settings.folds * settings.repeats,
         "batches": min(len(study.mixed(study.batches)), MOST_BATCH_FITS) if leaves_batches else 0,
+        "cohorts": 0 if study.cohorts is None else len(study.mixed(study.cohorts)),
         "permutations": settings.permutations,
     }
     return counts if study.can_be_fitted(settings.folds) else dict.fromkeys(counts, 0)
@@ -25,7 +27,7 @@ def totals(study: Study, settings: EvaluationSettings) -> dict[str, int]:
 def plan_chunks(study: Study, settings: EvaluationSettings) -> dict[str, list[str]]:
     per_job = settings.fits_per_job or max(1, SAMPLES_PER_JOB // max(len(study), 1))
     permutations = (settings.fits_per_job or LONGER_FOR_PERMUTATIONS * per_job) // (settings.folds * settings.repeats)
-    sizes = {"permutations": max(1, permutations)}
+    sizes = {"cohorts": 1, "permutations": max(1, permutations)}
     return {work: chunk_names(total, sizes.get(work, per_job)) for work, total in totals(study, settings).items()}
 
 

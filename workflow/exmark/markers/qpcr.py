@@ -51,7 +51,7 @@ class Assay:
         if not (references := self.references(counts.iloc[fold.train], fold.panel)):
             return None
         values = relative_levels(counts, fold.panel, references).to_numpy()[np.concatenate([fold.train, fold.test])]
-        return fold.scored(refitted_scores(values, self.study.outcome.target[fold.train]))
+        return fold.scored(refitted_scores(values, self.study.outcome.take(fold.train)))
 
     def figures(self, folds: Sequence[Fold], panel: Sequence[str]) -> AsQpcr | None:
         references, tests = self.references(self.study.counts, panel), [self.score(fold) for fold in folds]

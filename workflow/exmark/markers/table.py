@@ -1,5 +1,6 @@
 """The tables that describe the final panel. Their effects are measured on the samples that chose it."""
 
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ from exmark.evaluation.nested import Fold
 from exmark.markers.qpcr import relative_levels
 from exmark.model.pipeline import Fitted
 
+logger = logging.getLogger(__name__)
+
+SCARCE_CPM = 2
 EFFECT_COLUMNS = ("direction", "log2_fold_change", "auc", "detection_rate")
 FEATURE_COLUMNS = ("class", "gene", "sequence")
 BIOMARKER_COLUMNS = (
@@ -37,7 +41,7 @@ class Markers:
     @cached_property
     def values(self) -> pd.DataFrame:
         """The markers' normalised, batch-corrected log2 values."""
-        corrected = self.fitted.pipeline.through("batch").transform(self.study.counts, self.fitted.known)
+        corrected = self.fitted.pipeline.before("scale").transform(self.study.counts, self.fitted.known)
         return corrected[self.fitted.panel]
 
     def frequencies(self) -> pd.DataFrame:
@@ -60,6 +64,7 @@ class Markers:
         votes = self.frequencies().drop(columns="in_panel").loc[panel]
         in_folds = Counter(marker for fold in folds for marker in fold.panel)
         cpm, own_flags = self._cpm(panel), self.study.cohort.features.reindex(columns=["flags"], fill_value="")["flags"]
+        scarce = {marker: ["scarce"] if cpm[marker].mean() < SCARCE_CPM else [] for marker in panel}
         rows = [
             {
                 "feature": marker,
@@ -71,7 +76,9 @@ class Markers:
                 "fold_frequency": in_folds[marker] / len(folds),
                 **votes.loc[marker].to_dict(),
                 "stand_ins": ";".join(selector.feature_names_in_[other] for other, _ in selector.stand_ins_[column]),
-                "flags": ";".join(dict.fromkeys([*flags[marker], *filter(None, own_flags[marker].split(";"))])),
+                "flags": ";".join(
+                    dict.fromkeys([*flags[marker], *filter(None, own_flags[marker].split(";")), *scarce[marker]])
+                ),
                 **self.study.cohort.features.loc[marker, list(FEATURE_COLUMNS)].to_dict(),
             }
             for marker, column in zip(panel, selector.panel_, strict=True)
@@ -98,7 +105,7 @@ class Markers:
     def _cpm(self, features: Sequence[str]) -> pd.DataFrame:
         counts = self.study.counts
         return counts[list(features)].div(
-            np.nansum(counts, axis=1) / 1e6 if self.study.cohort.is_linear else np.nan, axis=0
+            np.nansum(counts, axis=1) / 1e6 if self.study.cohort.has_reads else np.nan, axis=0
         )
 
     def _spread_against_others(self, reference: str, references: Sequence[str]) -> float:
@@ -123,8 +130,12 @@ class Markers:
 
 
 def fasta_text(qpcr: pd.DataFrame) -> str:
-    """The features whose sequence is known, which takes a run from reads."""
+    """The features whose sequence is known, from the reads or from a reference."""
     known = qpcr[qpcr["sequence"] != ""]
+    if known.empty and len(qpcr):
+        logger.info(
+            "markers.fa is empty, as a matrix gives no sequences. To fill it, name your `reference` folder too."
+        )
     records = zip(known["feature"], known["role"], known["sequence"], strict=True)
     return "".join(f">{'_'.join(feature.split())} {role}\n{sequence}\n" for feature, role, sequence in records)
 

@@ -1,15 +1,18 @@
 """Bringing a new matrix to a model's features."""
 
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from exmark.cohort.cohort import Cohort
-from exmark.cohort.matching import match_features
+from exmark.cohort.matching import features_named, match_features
 from exmark.cohort.tables.names import listed, with_nearest
 from exmark.errors import UserError
 from exmark.model.locked import LockedModel
+from exmark.model.resemblance import SMALLEST_COHORT
 
 logger = logging.getLogger(__name__)
 
@@ -19,29 +22,64 @@ MOST_ABSENT_SHARE = 0.2
 RARE_READS = 20
 
 
-def aligned_counts(model: LockedModel, cohort: Cohort, absent_is_zero: bool) -> tuple[pd.DataFrame, list[str]]:
-    """The model's features in its own order and spelling, and a note on any that are absent."""
-    features, matches = model.features.index, match_features(model.features, cohort.features)
+def found_features(model: LockedModel, cohort: Cohort) -> pd.DataFrame:
+    """Those of the model's features that the cohort has, under the model's names."""
+    matches = match_features(model.features, cohort.features)
     if respelt := [f"{found!r} as {own!r}" for own, found in matches.found.items() if found != own]:
         logger.info("Read the features %s.", listed(respelt))
-    for marker in model.markers:
+    for marker in [] if model.is_signature else model.markers:
         if marker in matches.ambiguous:
             raise UserError(
                 f"The model's marker {marker!r} could be {' or '.join(matches.ambiguous[marker][:5])} in the matrix; "
                 "give the right one the marker's name."
             )
-    found = cohort.counts[list(matches.found.values())].set_axis(list(matches.found), axis=1)
+    return cohort.counts[list(matches.found.values())].set_axis(list(matches.found), axis=1)
+
+
+def is_like_training(model: LockedModel, cohort: Cohort) -> bool:
+    """Whether the model's own normalisation suits the cohort's kind of values."""
+    return model.values == cohort.values or (model.values in ("counts", "mixed") and cohort.has_reads)
+
+
+def marker_levels(model: LockedModel, cohort: Cohort, references: Sequence[str]) -> pd.DataFrame:
+    """The markers' log2 levels in values of another kind than the model's, such as Ct values for a sequencing model."""
+    if model.is_signature or len(cohort.samples) < SMALLEST_COHORT:
+        raise UserError(
+            f"The model was trained on {model.values} values and these are {cohort.values}, so it takes a panel, and "
+            f"at least {SMALLEST_COHORT} samples to find each marker's usual level."
+        )
+    values = cohort.linear.where(cohort.linear > 0).dropna(axis=1, how="all")
+    # No signal is taken for half the least that was seen.
+    logs = values.fillna(values.min() / 2).apply(np.log2)
+    found = found_features(model, replace(cohort, counts=logs, features=cohort.features.loc[logs.columns]))
+    if absent := [marker for marker in model.markers if marker not in found]:
+        raise UserError(
+            f"No sample has a value for {len(absent)} of the model's markers: {with_nearest(absent, logs.columns)}."
+        )
+    usual = logs.columns[values.notna().mean() >= min(0.9, values.notna().mean().max())]
+    baseline = logs[features_named(references, logs.columns, "reference RNAs") or usual].mean(axis=1)
+    return found[model.markers].sub(baseline, axis=0)
+
+
+def aligned_counts(model: LockedModel, cohort: Cohort, absent_is_zero: bool) -> tuple[pd.DataFrame, list[str]]:
+    """The model's features in its own order and spelling, and a note on any that are absent."""
+    features, found = model.features.index, found_features(model, cohort)
+    if "gaps" not in model.pipeline.roles:
+        found = found.dropna(axis=1)
     values = found.reindex(columns=features, fill_value=0.0).to_numpy(copy=True)
     absent, usual = ~features.isin(found.columns), np.array(model.training.mean_counts)
     if not absent.any():
         return pd.DataFrame(values, found.index, features), []
-    names, markers = features[absent].tolist(), [marker for marker in model.markers if marker not in found]
+    names, markers = (
+        features[absent].tolist(),
+        [marker for marker in model.markers if marker not in found and not model.is_signature],
+    )
     lacks = f"The matrix lacks {len(names)} of the model's {len(features)} features"
     advice = "Count it with the same reference as the training cohort."
     if markers and not (absent_is_zero and len(markers) < len(model.markers)):
-        if cohort.values == model.values == "counts" and usual[absent].max() < RARE_READS and not matches.ambiguous:
+        if cohort.values == model.values == "counts" and usual[absent].max() < RARE_READS:
             advice += " If its tool leaves out features with no reads, pass --absent-is-zero (predict.absent_is_zero)."
-        nearest = with_nearest(markers, cohort.features.index.difference(list(matches.found.values())))
+        nearest = with_nearest(markers, cohort.features.index.difference(features))
         raise UserError(f"The matrix lacks {len(markers)} of the model's markers: {nearest}. {advice}")
     share = np.abs(usual[absent]).sum() / np.abs(usual).sum()
     if share > MOST_ABSENT_SHARE:

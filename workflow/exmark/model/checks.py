@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from exmark.cohort.checks import column_problems
 from exmark.cohort.cohort import Cohort
 from exmark.model.file import read_model
 
@@ -19,6 +20,10 @@ def problems(config: "Config", cohort: Cohort) -> Iterator[str]:
     if not config.predict:
         return
     model = read_model(config.predict.model)
+    adjust = [column for step in model["steps"] if step["role"] == "adjust" for column in step["options"]["columns"]]
+    yield from column_problems("The model's clinical columns", adjust, cohort.samples.assign(group=""))
+    if config.predict.against:
+        read_model(config.predict.against)
     if config.reference and model["feature_definition"] is None:
         yield (
             f"{config.predict.model} was trained on a count matrix, so exmark does not know how its features were "

@@ -65,4 +65,5 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         "steps": [normalize, log, *middle, keep, classify],
         "values": values,
         "check_score": None,
+        "effects": [],
     }

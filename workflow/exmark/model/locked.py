@@ -11,13 +11,15 @@ from exmark.cohort.contrast import Contrast
 from exmark.cohort.feature_names import describe
 from exmark.cohort.outcomes.base import Outcome
 from exmark.cohort.study import OUTCOMES, Study
-from exmark.cohort.tables.settings import Values
+from exmark.cohort.tables.settings import Scale
 from exmark.cohort.tables.writing import plain
 from exmark.model.file import damaged, read_model
 from exmark.model.pipeline import Fitted, Pipeline
 from exmark.model.resemblance import TrainingSummary
 from exmark.model.steps import freeze, thaw
 from exmark.preprocessing.keep import Keep
+
+SIGNATURE_MARKERS = 10
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,13 @@ class LockedModel:
     name: str
     contrast: Contrast
     performance: Claim
-    markers: list[str]
+    markers: list[str]  # of a signature, those with the most weight
     threshold: float | None
-    values: Values
+    values: Scale
     features: pd.DataFrame  # those that passed the filter, which the first step expects
     pipeline: Pipeline
     training: TrainingSummary
+    effects: list[dict[str, Any]]  # the rows of marker_effects.tsv from the training cohorts
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -61,6 +64,7 @@ class LockedModel:
                 describe(content["features"], markers.reindex(content["features"], fill_value="")),
                 Pipeline(thaw(content["steps"], content["features"])),
                 TrainingSummary(**content["training"]),
+                content["effects"],
             )
             check_score = _check_score(model.pipeline, model.training, content["features"])
         except (KeyError, TypeError, ValueError, IndexError) as error:
@@ -70,6 +74,14 @@ class LockedModel:
         if model.threshold is None and model.contrast.kind == "binary":
             raise damaged(path, "it has no threshold")
         return model
+
+    @property
+    def is_signature(self) -> bool:
+        return "select" not in self.pipeline.roles
+
+    @property
+    def adjust(self) -> list[str]:
+        return self.pipeline["adjust"].columns if "adjust" in self.pipeline.roles else []
 
     @property
     def outcome(self) -> Outcome:
@@ -82,6 +94,13 @@ def _check_score(pipeline: Pipeline, training: TrainingSummary, features: list[s
     return float(pipeline.scores(pd.DataFrame([training.mean_counts], columns=features)).flat[0])
 
 
+def leading_markers(fitted: Fitted) -> list[str]:
+    if "select" in fitted.pipeline.roles:
+        return fitted.panel
+    weights = np.abs(fitted.pipeline["classify"].coef_).max(axis=0)
+    return fitted.values.columns[np.argsort(-weights, kind="stable")[:SIGNATURE_MARKERS]].tolist()
+
+
 def lock(
     name: str, contrast: Contrast, claim: Claim, study: Study, fitted: Fitted | None, threshold: float | None
 ) -> dict[str, Any]:
@@ -92,7 +111,7 @@ def lock(
         "performance": plain(asdict(claim)),
         "markers": [],
     }
-    if fitted is None or not (markers := fitted.panel):
+    if fitted is None or not (markers := leading_markers(fitted)):
         return content
     counts = fitted.pipeline["filter"].transform(study.counts)
     features = counts.columns.tolist()
@@ -101,7 +120,7 @@ def lock(
     steps = Pipeline(
         [(role, keep if role == "select" else step) for role, step in fitted.pipeline.after("filter").steps]
     )
-    training = TrainingSummary.of(counts, steps.through("log").transform(counts), markers, study.subjects)
+    training = TrainingSummary.of(study, counts, steps.through("log").transform(counts), markers)
     return content | {
         "markers": study.cohort.features.loc[markers].reset_index().to_dict("records"),
         "threshold": threshold,
@@ -110,6 +129,7 @@ def lock(
         "steps": [freeze(role, step) for role, step in steps.steps],
         "check_score": _check_score(steps, training, features),
         "training": asdict(training),
+        "effects": [],
         "matrix": None,
         "feature_definition": None,
     }

@@ -1,18 +1,28 @@
 """The one list of steps behind the marker list, every fold's scores and the locked model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from inspect import signature
+from pkgutil import resolve_name
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-from exmark.cohort.columns import design_matrix
-from exmark.cohort.outcomes.base import Floats
+from exmark.cohort.cohort import SHEET_PREFIX
+from exmark.cohort.columns import cells, design_matrix
+from exmark.cohort.matching import features_of_classes
+from exmark.cohort.outcomes.base import Floats, Outcome
 from exmark.cohort.study import Study
-from exmark.model.settings import ModelSettings
+from exmark.model.clinical import Clinical
+from exmark.model.settings import Assayable, ModelSettings
+from exmark.preprocessing.batch import class_share_in_batch
+from exmark.preprocessing.design import NOTABLE_SHARE
+from exmark.preprocessing.keep import Keep
 from exmark.preprocessing.steps import preprocessing_steps
 from exmark.selection.base import RelatedTask
+from exmark.selection.classifier import PanelClassifier
+from exmark.selection.signature import Signature
 from exmark.selection.steps import selection_steps
 
 Steps = list[tuple[str, Any]]
@@ -23,9 +33,13 @@ def _asked_for(method: Callable[..., Any], known: Mapping[str, Any]) -> dict[str
     return {name: known[name] for name in signature(method).parameters if name in known}
 
 
-def unlabelled(samples: pd.DataFrame) -> dict[str, Any]:
+def unlabelled(samples: pd.DataFrame, adjust: Sequence[str] = ()) -> dict[str, Any]:
     """All that a step may know of a sample that it scores."""
-    return {"batch": samples["batch"].to_numpy(str)}
+    return {
+        "batch": samples["batch"].to_numpy(str),
+        "cohorts": samples["cohort"].to_numpy(str),
+        "clinical": pd.DataFrame({SHEET_PREFIX + column: cells(samples, column) for column in adjust}, samples.index),
+    }
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,9 @@ class Pipeline:
 
     def through(self, role: str) -> Self:
         return type(self)(self.steps[: self.roles.index(role) + 1])
+
+    def before(self, role: str) -> Self:
+        return type(self)(self.steps[: self.roles.index(role)])
 
     def after(self, role: str) -> Self:
         return type(self)(self.steps[self.roles.index(role) + 1 :])
@@ -81,25 +98,89 @@ class Fitted:
 
     @property
     def panel(self) -> list[str]:
-        """The markers, best first."""
+        """The markers, best first. A signature has every feature."""
+        if "select" not in self.pipeline.roles:
+            return self.values.columns.tolist()
         selector = self.pipeline["select"]
-        return selector.feature_names_in_[selector.panel_].tolist()
+        return list(selector.features if isinstance(selector, Keep) else selector.feature_names_in_[selector.panel_])
 
 
-def preprocess(study: Study, settings: ModelSettings) -> Fitted:
-    """From counts to scaled values."""
-    known = unlabelled(study.samples) | {
+def preprocess(study: Study, settings: ModelSettings, needed: Sequence[str] = ()) -> Fitted:
+    """From counts to scaled values. `needed` features pass the filter however rare they are."""
+    known = unlabelled(study.samples, settings.adjust) | {
         "y": study.outcome.target,
+        "outcome": study.outcome,
         "groups": study.subjects,
+        "cohorts": study.cohorts,
+        "batch": _removable_batches(study),
         "design": design_matrix(study.samples, settings.batch_covariates),
     }
-    steps = preprocessing_steps(settings.for_values(study.cohort.values), study.cohort.feature_classes, settings.seed)
+    steps = preprocessing_steps(
+        settings.for_values(study.cohort.values),
+        study.cohort.feature_classes,
+        settings.seed,
+        several_cohorts=study.cohorts is not None,
+        needed=needed,
+    )
     return Fitted(Pipeline([]), study.counts, known).then(steps)
+
+
+def _removable_batches(study: Study) -> np.ndarray:
+    """Where one cohort's batches follow its classes, removing them would remove the disease too.
+
+    That cohort is then taken as one batch: the other cohorts can tell its markers from its batch effects.
+    """
+    cohorts = study.samples["cohort"].to_numpy(str)
+    entangled = [
+        cohort
+        for cohort in (np.unique(cohorts) if study.is_pooled else ())
+        for own in [cohorts == cohort]
+        if class_share_in_batch(study.outcome.target[own], study.batches[own]) >= NOTABLE_SHARE
+    ]
+    return np.where(np.isin(cohorts, entangled), cohorts, study.batches)
 
 
 def select(scaled: Fitted, settings: ModelSettings, related: Sequence[RelatedTask] = (), final: bool = False) -> Fitted:
     """On to a panel and its classifier. Only the `final` fit does the work that merely annotates the list."""
-    return scaled.then(selection_steps(settings.selection, settings.seed, final=final), related=list(related) or None)
+    clinical = scaled.known["clinical"]
+    covariates = Clinical(settings.adjust).fit(None, clinical).terms(clinical, clinical.index).to_numpy()
+    selector = selection_steps(settings.selection, settings.seed, final=final)[0]
+    steps = [selector, *_classifying(settings, scaled.known["outcome"])]
+    return scaled.then(steps, related=list(related) or None, covariates=covariates if covariates.size else None)
+
+
+def refit(scaled: Fitted, markers: Sequence[str], settings: ModelSettings) -> Fitted:
+    """On to a classifier of these markers."""
+    return scaled.then([("select", Keep(list(markers))), *_classifying(settings, scaled.known["outcome"])])
+
+
+def signature_of(scaled: Fitted) -> Fitted:
+    return scaled.then([("classify", Signature())])
+
+
+def only_assayable(scaled: Fitted, study: Study, rule: Assayable) -> Fitted:
+    """A feature that cannot be assayed is made constant, so that no selector picks it."""
+    counts, codes = study.counts, study.outcome.codes
+    cpm = counts[scaled.values.columns].div(np.nansum(counts, axis=1) / 1e6, axis=0)
+    allowed = cpm.groupby(codes).median().max() >= rule.min_cpm
+    if rule.classes:
+        allowed &= allowed.index.isin(features_of_classes(rule.classes, study.cohort.feature_classes))
+    return replace(scaled, values=scaled.values * allowed)
+
+
+def _classifying(settings: ModelSettings, outcome: Outcome) -> Steps:
+    configured = selection_steps(settings.selection, settings.seed, final=False)[-1][1]
+    clinical: Steps = [("adjust", Clinical(list(settings.adjust)))] if settings.adjust else []
+    return [*clinical, ("classify", default_model(outcome) if outcome.model else configured)]
+
+
+def default_model(outcome: Outcome) -> Any:
+    return resolve_name(outcome.model)() if outcome.model else PanelClassifier()
+
+
+def fitted_scores(model: Any, training: Floats, new: Floats, known: Mapping[str, Any]) -> Floats:
+    """Fit a classifier on arrays, and score others."""
+    return scores_of(model.fit(training, **_asked_for(model.fit, known)), new)
 
 
 def scores_of(model: Any, values: Any) -> Floats:

@@ -1,13 +1,16 @@
 """What the training samples looked like, and where new samples depart from that."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.recounts import Sketch
+from exmark.cohort.study import Study
 from exmark.cohort.tables.names import listed, spelling_key
 from exmark.preprocessing.base import Floats
 
@@ -50,9 +53,16 @@ class TrainingSummary:
     fingerprint: list[str]  # the features whose counts `libraries` digests
     libraries: list[str]
     subjects: list[str]
+    sketch: dict[str, list[str]] | None = None  # a Sketch, which version 1 lacks
 
     @classmethod
-    def of(cls, counts: pd.DataFrame, logs: pd.DataFrame, markers: list[str], subjects: Iterable[str]) -> Self:
+    def of(cls, study: Study, counts: pd.DataFrame, logs: pd.DataFrame, markers: list[str]) -> Self:
+        """With several cohorts, spreads are those within a cohort, as the model met them."""
+        logs = logs - logs.groupby(study.samples["cohort"]).transform("mean") + logs.mean()
+        sketch, subjects = (
+            Sketch.of(study.cohort),
+            (name.rpartition("/")[2] if study.cohorts is not None else name for name in study.subjects),
+        )
         abundant = np.argsort(-np.nanmedian(counts, axis=0), kind="stable")[:FINGERPRINT_FEATURES]
         profile = logs.to_numpy().mean(axis=0)
         distances = _distances(logs, profile) * len(logs) / (len(logs) - 1)  # as if each were left out
@@ -66,10 +76,28 @@ class TrainingSummary:
             fingerprint=list(counts.columns[abundant]),
             libraries=sorted(count_digests(counts.iloc[:, abundant])),
             subjects=sorted(set(map(subject_digest, subjects))),
+            sketch={"features": sketch.features, "libraries": sorted(sketch.libraries)},
         )
 
-    def recognised(self, counts: pd.DataFrame) -> list[str]:
-        """The samples that are training libraries."""
+    def recognised(self, cohort: Cohort, counts: pd.DataFrame | None) -> list[str]:
+        """The samples that are training libraries, as counted then or anew. `counts` has the model's features."""
+        found = set(Sketch(**self.sketch).find_in(cohort) if self.sketch else ())
+        found |= set(() if counts is None else self._with_same_counts(counts))
+        return [name for name in cohort.samples.index if name in found]
+
+    def is_shifted(self, logs: pd.DataFrame) -> bool:
+        """Whether a whole cohort lies so far from the training samples that their threshold cannot be trusted."""
+        return len(logs) >= SMALLEST_COHORT and (
+            self._is_far(logs) or len(self._moved(logs)) >= len(self.marker_ranges) / 2
+        )
+
+    def _is_far(self, logs: pd.DataFrame) -> bool:
+        return bool(np.median(_distances(logs, np.array(self.log_profile))) > COHORT_SLACK * self.usual_distance)
+
+    def _moved(self, logs: pd.DataFrame) -> list[str]:
+        return [name for name, (low, high) in self.marker_ranges.items() if not low <= logs[name].median() <= high]
+
+    def _with_same_counts(self, counts: pd.DataFrame) -> list[str]:
         telling = counts[self.fingerprint]
         # Nearly empty libraries agree by chance.
         distinctive = (telling.to_numpy() != 0).mean(axis=1) >= 0.5
@@ -84,11 +112,10 @@ class TrainingSummary:
             yield f"These samples have under half the reads of the shallowest training sample: {listed(shallow)}."
         if len(logs) < SMALLEST_COHORT:
             return
-        if np.median(distances) > COHORT_SLACK * self.usual_distance:
+        if self._is_far(logs):
             yield (
                 "The cohort's distribution is shifted: its typical sample is further from the training average than "
                 "nine in ten training samples were. Ranks may hold where the threshold does not."
             )
-        moved = [name for name, (low, high) in self.marker_ranges.items() if not low <= logs[name].median() <= high]
-        if moved:
+        if moved := self._moved(logs):
             yield f"These markers are shifted, with a median outside training's middle 80%: {listed(moved)}."

@@ -1,16 +1,18 @@
 """Scoring new samples with a locked model, and naming whatever makes a score doubtful."""
 
+import math
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.outcomes.base import Floats
-from exmark.cohort.tables.names import listed
+from exmark.cohort.tables.names import listed, with_nearest
 from exmark.errors import UserError
-from exmark.model.alignment import aligned_counts
+from exmark.model.alignment import aligned_counts, is_like_training, marker_levels
 from exmark.model.locked import LockedModel
 from exmark.model.pipeline import unlabelled
 from exmark.model.settings import BatchRule, ScoringSettings
@@ -19,48 +21,119 @@ from exmark.preprocessing.batch import SMALLEST_ADAPTED_BATCH
 
 @dataclass(frozen=True)
 class Prediction:
-    """`table` has a row for every sample; `scores` only for those that were `scored`."""
+    """`table` has a row for every sample; `scores` and the markers' log2 `levels` only for those that were scored."""
 
     table: pd.DataFrame
-    scored: list[str]
     scores: Floats
+    levels: pd.DataFrame
+    threshold: float | None  # None where no threshold applies to these values
     seen_in_training: list[str]
+    controls: list[str]
     notes: list[str]
+
+    @property
+    def scored(self) -> list[str]:
+        return self.levels.index.tolist()
 
 
 def score_samples(model: LockedModel, cohort: Cohort, settings: ScoringSettings) -> Prediction:
-    """No label enters here."""
-    counts, notes = aligned_counts(model, cohort, settings.absent_is_zero)
+    """No label enters here, except that of the controls named for setting the threshold."""
+    usable, everyone, notes = (cohort.counts.abs() > 0).any(axis="columns"), cohort.samples.index, []
     if model.performance.verdict != "supported":
-        notes.insert(0, f"The model was not supported in its own cohort. {model.performance.summary}")
-    usable = np.asarray(counts.any(axis="columns"))
+        notes.append(f"The model was not supported in its own cohort. {model.performance.summary}")
     if not usable.any():
         raise UserError("No sample has a read for any of the model's features.")
-    if not usable.all():
-        notes.append(f"These samples have no reads, and get no score: {listed(counts.index[~usable])}.")
-    counts, samples, pipeline = counts[usable], cohort.samples[usable], model.pipeline
-    logs, known = pipeline.through("log").transform(counts), unlabelled(samples)
-    notes += model.training.departures(counts, logs, are_counts=model.values == cohort.values == "counts")
-    if settings.batches == "new":
-        del known["batch"]
+    cohort = cohort.take(usable.to_numpy())
+    known = unlabelled(cohort.samples, model.adjust)
+    if is_like_training(model, cohort):
+        counts, absent = aligned_counts(model, cohort, settings.absent_is_zero)
+        logs = model.pipeline.through("log").transform(counts)
+        notes += [
+            *absent,
+            *model.training.departures(counts, logs, are_counts=model.values == cohort.values == "counts"),
+        ]
+        scores = _scores(model, logs, known, settings.batches, notes)
+        levels, threshold = logs[model.markers], model.threshold
+        trusted = settings.batches != "new" or not model.training.is_shifted(logs)
     else:
-        notes += _batch_notes(model, known["batch"], settings.batches)
-    if settings.batches == "adapt":
-        pipeline = deepcopy(pipeline)
-        pipeline["batch"].adapt(logs, known["batch"])
-    scores = pipeline.after("log").scores(logs, known)
-    if seen := model.training.recognised(counts):
+        counts, levels, threshold, trusted = None, marker_levels(model, cohort, settings.references), None, False
+        scores = _carried_over(model, levels, known)
+        notes.append(
+            f"The model was trained on {model.values} values, so each marker was standardised among these samples, "
+            "without their labels, and given its locked weight. A sample's score depends on the others."
+        )
+    if not usable.all():
+        notes.append(f"These samples have no reads, and get no score: {listed(everyone[~usable])}.")
+    notes += model.pipeline["adjust"].doubts(known["clinical"]) if model.adjust else ()
+    if seen := model.training.recognised(cohort, counts):
         notes.append(f"These samples trained the model, so their scores are optimistic: {listed(seen)}.")
     # A failed library is still scored: QC is relative to the cohort, and a score must not be.
-    failed = samples[samples["verdict"] == "exclude"] if "verdict" in samples else samples[:0]
+    failed = cohort.samples.query("verdict == 'exclude'") if "verdict" in cohort.samples else cohort.samples[:0]
     notes += [f"{row.Index} failed QC, so its score is unreliable: {row.reason}." for row in failed.itertuples()]
-    table = model.outcome.score_table(scores, model.outcome.calls(scores, model.threshold)).set_axis(counts.index)
-    return Prediction(table.reindex(cohort.samples.index), counts.index.tolist(), scores, seen, notes)
+    if controls := _controls(model, cohort.samples, settings):
+        threshold, trusted = _clearing(scores[cohort.samples.index.isin(controls)], settings.specificity), True
+        notes.append(
+            f"The threshold was set to {threshold:.3f} on {len(controls)} local controls, for a specificity of "
+            f"{settings.specificity:g}."
+        )
+    calls = model.outcome.calls(scores, threshold) if trusted else None
+    if model.outcome.classes and not trusted:
+        notes.append(
+            "No calls are made, because these samples differ too much from the training cohort for its threshold. The "
+            "scores still rank them. To get calls, name local controls (--controls, or predict.controls)."
+        )
+    table = model.outcome.score_table(scores, calls).set_axis(cohort.samples.index).reindex(everyone)
+    return Prediction(table, scores, levels, threshold, seen, controls, notes)
+
+
+def _scores(model: LockedModel, logs: pd.DataFrame, known: dict[str, Any], rule: BatchRule, notes: list[str]) -> Floats:
+    rest, batches = model.pipeline.after("log"), known["batch"]
+    if rule == "new":
+        return rest.scores(logs, {"clinical": known["clinical"]})
+    notes += _batch_notes(model, batches, rule)
+    if rule == "adapt":
+        rest, known = deepcopy(rest), known | {"cohorts": batches}
+        for role, step in rest.before("scale").steps:
+            step.adapt(rest.before(role).transform(logs, known), batches)
+    return rest.scores(logs, known)
+
+
+def _carried_over(model: LockedModel, levels: pd.DataFrame, known: dict[str, Any]) -> Floats:
+    """Each marker is given the mean and spread that it had in training."""
+    markers, classifier = model.pipeline["select"].get_feature_names_out(), model.pipeline["classify"]
+    z_scores = ((levels - levels.mean()) / levels.std(ddof=0))[markers].fillna(0)
+    weights = classifier.weight_[: len(markers)]
+    values = z_scores / np.where(weights > 0, weights, np.inf) + classifier.center_[: len(markers)]
+    return model.pipeline.after("select").scores(values, known)
+
+
+def _controls(model: LockedModel, samples: pd.DataFrame, settings: ScoringSettings) -> list[str]:
+    if not settings.controls:
+        return []
+    if model.threshold is None:
+        raise UserError("Local controls set a threshold, and only a model of cases against controls has one.")
+    if unknown := [name for name in settings.controls if name not in {*samples.index, *samples["group"]}]:
+        raise UserError(f"These controls are no scored sample, and no group: {with_nearest(unknown, samples.index)}.")
+    controls = samples[samples.index.isin(settings.controls) | samples["group"].isin(settings.controls)]
+    if (cases := controls["group"].isin(model.contrast.pools[1])).any():
+        raise UserError(
+            f"These are named as controls, but the sheet calls them cases: {listed(controls.index[cases])}."
+        )
+    if len(controls) < (needed := math.ceil(settings.specificity / (1 - settings.specificity) - 1e-9)):
+        raise UserError(
+            f"A specificity of {settings.specificity:g} takes at least {needed} controls, not {len(controls)}."
+        )
+    return controls.index.tolist()
+
+
+def _clearing(scores: Floats, specificity: float) -> float:
+    """The control's score that this share of further controls can be expected to lie below."""
+    return float(np.sort(scores)[math.ceil(specificity * (len(scores) + 1) - 1e-9) - 1])
 
 
 def _batch_notes(model: LockedModel, batches: np.ndarray, rule: BatchRule) -> list[str]:
     remover = model.pipeline["batch"]
-    if not remover.uses_batch:
+    if not remover.uses_batch and not (rule == "adapt" and "cohorts" in model.pipeline.roles):
         return [f"The model corrects no named batches, so taking batches as {rule!r} changes nothing."]
     if rule == "known" and not any(batches):
         return ["No sample has a batch name, so none could be given a training batch's correction."]

@@ -9,12 +9,19 @@ from exmark.methods import BATCH_REMOVERS, NORMALIZERS, method_class
 
 # A file names a role and a method, never a class, so that code can move and a file cannot choose what is imported.
 ROLES: dict[str, dict[str, str]] = {
+    "gaps": {"fill": "exmark.preprocessing.gaps:FillGaps"},
     "normalize": NORMALIZERS,
     "log": {"log2": "exmark.preprocessing.scaling:Log2"},
     "batch": BATCH_REMOVERS,
+    "cohorts": {"center": "exmark.preprocessing.cohorts:CohortCentering"},
     "scale": {"scaler": "exmark.preprocessing.scaling:Scaler"},
     "select": {"keep": "exmark.preprocessing.keep:Keep"},
-    "classify": {"panel": "exmark.selection.classifier:PanelClassifier"},
+    "adjust": {"clinical": "exmark.model.clinical:Clinical"},
+    "classify": {
+        "panel": "exmark.selection.classifier:PanelClassifier",
+        "signature": "exmark.selection.signature:Signature",
+        "cox": "exmark.model.cox:CoxModel",
+    },
 }
 
 

@@ -20,6 +20,7 @@ class Step(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """
 
     stored: ClassVar[tuple[str, ...]] = ()  # with the parameters, all that `transform` needs
+    allows_gaps: ClassVar[bool] = False
     slow: ClassVar[bool] = False  # `auto` passes it over, and the comparison shows it fewer features
 
     def learn(self, values: Floats) -> None:
@@ -56,7 +57,8 @@ class Step(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if not reset:
             check_is_fitted(self)
         # scikit-learn would inspect a DataFrame column by column, which takes longer than most steps do.
-        values = check_array(X.to_numpy() if isinstance(X, pd.DataFrame) else X, dtype=np.float64, order="C")
+        given = X.to_numpy() if isinstance(X, pd.DataFrame) else X
+        values = check_array(given, dtype=np.float64, order="C", ensure_all_finite=not self.allows_gaps or "allow-nan")
         validate_data(self, X, reset=reset, skip_check_array=True)
         return values
 

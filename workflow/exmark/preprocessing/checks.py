@@ -27,7 +27,9 @@ def problems(config: "Config", cohort: Cohort) -> Iterator[str]:
     yield from _batch_problems(config, cohort.samples)
     wanted = [name for name in (*config.differential, *config.export) if name in NEED_COUNTS]
     if wanted and (config.already_normalized or cohort.values != "counts"):
-        yield f"{' and '.join(wanted)} take raw counts, but the config says that these values are normalised."
+        yield f"{' and '.join(wanted)} take raw counts, and these values are not."
+    if cohort.values == "ct" and config.normalization.method not in ("reference", "none"):
+        yield "Ct values are normalised by references: `normalization: {method: reference, features: [GAPDH]}`."
     if not cohort.is_linear and not config.already_normalized:
         yield f"'normalization: {config.normalization.method}' takes counts, not logarithms; delete it."
 

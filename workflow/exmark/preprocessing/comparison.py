@@ -14,7 +14,7 @@ from exmark.methods import BATCH_REMOVERS, NORMALIZERS
 from exmark.preprocessing.base import Floats
 from exmark.preprocessing.scores import first_components, relative_log_expression
 from exmark.preprocessing.settings import PreprocessingSettings
-from exmark.preprocessing.steps import filter_step
+from exmark.preprocessing.steps import measured
 from exmark.preprocessing.trials import Trial, Trials
 from exmark.section import Method
 
@@ -33,7 +33,7 @@ def cohort_trials(cohort: Cohort, settings: PreprocessingSettings, seed: int = 0
         raise UserError("No sample with counts passed QC.")
     samples, classes = cohort.samples, cohort.feature_classes
     groups, batches = (samples[role].to_numpy(str) for role in ("group", "batch"))
-    counts = filter_step(settings, classes).fit_transform(cohort.counts)
+    counts = measured(cohort.counts, settings, classes)
     return Trials(counts, groups, batches, design_matrix(samples, settings.batch_covariates), settings, classes, seed)
 
 
@@ -50,7 +50,7 @@ def compare_methods(
     normalizers, removers = trials.candidates()
     if everything:
         removers = _all(BATCH_REMOVERS, settings.batch_removal)
-        if not settings.already_normalized:
+        if not settings.already_normalized and cohort.has_reads:
             normalizers = _all(NORMALIZERS, settings.normalization)
     logger.info("Scoring %d normalisers with %d batch removers", len(normalizers), len(removers))
     tried = list(trials.run(normalizers, removers))

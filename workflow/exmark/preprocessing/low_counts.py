@@ -18,6 +18,8 @@ class LowCountFilter(Keep):
     With `min_reads=None` any value but zero counts. Features in `keep` always stay; others in `drop` never do.
     """
 
+    allows_gaps = True
+
     def __init__(
         self,
         min_reads: float | None = 5,
@@ -43,7 +45,7 @@ class LowCountFilter(Keep):
         if self.min_reads == 0:
             common = np.ones(values.shape[1], dtype=bool)
         else:
-            detected = values != 0 if self.min_reads is None else values >= self.min_reads
+            detected = np.abs(values) > 0 if self.min_reads is None else values >= self.min_reads
             common = detected.sum(axis=0) / len(values) >= self.fraction_
         common &= ~self._named(self.drop)
         if not common.any():

@@ -1,7 +1,7 @@
 """Normalising by spike-ins or reference RNAs, and finding the RNAs that make good references."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -50,7 +50,7 @@ def _stable_columns(counts: Floats, count: int, allowed: Indices) -> Indices:
 
 
 class ReferenceNormalizer(Step):
-    """Scales each library by its references: `features`, the members of `classes`, or else the `count` most stable.
+    """Scales each library by its references: `features`, the members of `classes`, the `count` most stable, or all.
 
     Single RNAs weigh alike, through their geometric mean, as in qPCR. A class is summed, because a spike-in mix spans
     concentrations down to no reads at all. The result is scaled to match CPM in the typical training sample.
@@ -58,7 +58,7 @@ class ReferenceNormalizer(Step):
 
     stored = ("columns_", "library_per_reference_")
 
-    def __init__(self, features: Labels = (), classes: Labels = (), count: PositiveInt = 5) -> None:
+    def __init__(self, features: Labels = (), classes: Labels = (), count: PositiveInt | Literal["all"] = 5) -> None:
         self.features = features
         self.classes = classes
         self.count = count
@@ -75,6 +75,8 @@ class ReferenceNormalizer(Step):
             self.columns_ = np.flatnonzero(self._named(self.features))
             if len(self.columns_) < len(set(self.features)):
                 raise UserError(f"The matrix lacks some of the reference RNAs {', '.join(map(str, self.features))}.")
+        elif self.count == "all":
+            self.columns_ = np.arange(values.shape[1])
         else:
             self.columns_ = _stable_columns(values, self.count, np.arange(values.shape[1]))
         if values[:, self.columns_].any(axis=1).mean() < 0.5:

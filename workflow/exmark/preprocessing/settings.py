@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from exmark.cohort.tables.settings import Values
+from exmark.cohort.tables.settings import Scale
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS
 from exmark.section import Method, OneOrMany, Section, one_of
 
@@ -49,7 +49,13 @@ class PreprocessingSettings(Section):
         default=Method(method="combat"),
         description="`combat` and `limma` remove the sheet's `batch`, and do nothing without one. `ruvs` and `ruvg` "
         "estimate unrecorded variation. Also `none`, and `auto`, which chooses inside each training fold. Options "
-        "go as `{method: ruvs, k: 2}`.",
+        "go as `{method: ruvs, k: 2}`. With several `cohorts`, the default is `limma`.",
+    )
+    fill_gaps: Literal["auto", "median", "lowest", "none"] = Field(
+        default="auto",
+        description="What a missing value gets, from the training samples. `auto` gives a missing Ct one cycle past "
+        "the "
+        "target's `lowest` level, and other values the `median`. Counts have no gaps, and zeros are never filled.",
     )
     log_transform: bool | Literal["auto"] = Field(
         default="auto",
@@ -81,10 +87,16 @@ class PreprocessingSettings(Section):
     def already_normalized(self) -> bool:
         return self.normalization.method == "none"
 
-    def for_values(self, values: Values) -> Self:
-        """With `log_transform: auto` settled."""
-        is_linear = values in ("counts", "normalized")
-        return self.model_copy(update={"log_transform": is_linear}) if self.log_transform == "auto" else self
+    def for_values(self, values: Scale) -> Self:
+        """With what was left to the kind of values settled."""
+        settled: dict[str, Any] = {}
+        if self.log_transform == "auto":
+            settled["log_transform"] = values != "log"
+        if self.fill_gaps == "auto":
+            settled["fill_gaps"] = {"counts": "none", "ct": "lowest"}.get(values, "median")
+        if values == "ct":  # No quantity is zero, and adding to them would shrink a scarce target's fold change.
+            settled["pseudocount"] = 1e-12
+        return self.model_copy(update=settled)
 
     @property
     def batch_covariates(self) -> list[str]:

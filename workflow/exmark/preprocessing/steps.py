@@ -1,31 +1,63 @@
 """The configured steps from raw counts to scaled values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import pandas as pd
 
 from exmark.cohort.feature_names import FOREIGN_CLASSES
 from exmark.cohort.matching import features_of_classes
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS
 from exmark.preprocessing.auto import AutoCorrection
+from exmark.preprocessing.cohorts import CohortCentering
 from exmark.preprocessing.configured import configured, correction_steps
+from exmark.preprocessing.gaps import FillGaps
 from exmark.preprocessing.low_counts import LowCountFilter
 from exmark.preprocessing.scaling import Scaler
 from exmark.preprocessing.settings import AUTO, DEFAULT_MIN_READS, PreprocessingSettings
 
 
 def preprocessing_steps(
-    settings: PreprocessingSettings, feature_classes: Mapping[str, str], seed: int = 0
+    settings: PreprocessingSettings,
+    feature_classes: Mapping[str, str],
+    seed: int = 0,
+    *,
+    several_cohorts: bool = False,
+    needed: Sequence[str] = (),
 ) -> list[tuple[str, Any]]:
-    """Unfitted steps named filter, normalize, log, batch and scale. Under `auto`, normalize does all the middle three.
+    """Unfitted steps, each under its role. Under `auto`, `normalize` stands for all up to `scale`.
 
-    `feature_classes` gives the RNA class of every feature in the matrix, "" where it is unknown.
+    `feature_classes` gives the RNA class of every feature in the matrix, "" where it is unknown. `needed` features
+    pass the filter however rare they are.
     """
     if AUTO in (settings.normalization.method, settings.batch_removal.method):
         middle = [("normalize", AutoCorrection(settings, feature_classes, seed))]
     else:
         middle = correction_steps(settings, feature_classes)
-    low_counts = filter_step(settings, feature_classes)
-    return [("filter", low_counts), *middle, ("scale", Scaler(settings.scaling, muted=low_counts.keep))]
+    (_, low_counts), *gaps = measuring_steps(settings, feature_classes)
+    scaler = Scaler(settings.scaling, muted=low_counts.keep)
+    cohorts = [("cohorts", CohortCentering())] if several_cohorts else []
+    return [
+        ("filter", low_counts.set_params(keep=[*low_counts.keep, *needed])),
+        *gaps,
+        *middle,
+        *cohorts,
+        ("scale", scaler),
+    ]
+
+
+def measuring_steps(settings: PreprocessingSettings, feature_classes: Mapping[str, str]) -> list[tuple[str, Any]]:
+    """From a matrix as given to one of well-measured features, with no gaps."""
+    gaps = [("gaps", FillGaps(settings.fill_gaps))] if settings.fill_gaps in ("median", "lowest") else []
+    return [("filter", filter_step(settings, feature_classes)), *gaps]
+
+
+def measured(
+    counts: pd.DataFrame, settings: PreprocessingSettings, feature_classes: Mapping[str, str], y: Any = None
+) -> pd.DataFrame:
+    for _, step in measuring_steps(settings, feature_classes):
+        counts = step.fit_transform(counts, y)
+    return counts
 
 
 def filter_step(settings: PreprocessingSettings, feature_classes: Mapping[str, str]) -> LowCountFilter:

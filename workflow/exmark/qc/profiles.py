@@ -50,6 +50,14 @@ def profile_figures(cohort: Cohort) -> pd.DataFrame:
     return figures
 
 
+def common_logs(cohort: Cohort, count: int) -> Array:
+    """Log values of the most abundant features, with depth taken out. No sample may be empty."""
+    values = cohort.counts.to_numpy()
+    totals = np.nansum(values, axis=1) if cohort.is_linear else np.ones(len(values))
+    common = values[:, _common_features(values, np.arange(len(values)), totals, count)]
+    return np.log2(common / totals[:, None] * np.median(totals) + 1) if cohort.is_linear else common
+
+
 def robust_z(values: "pd.Series[float]") -> "pd.Series[float]":
     """Distance from the median in standard deviations, as estimated by the median deviation; NaN under 8 samples."""
     known = values.dropna()
@@ -58,14 +66,16 @@ def robust_z(values: "pd.Series[float]") -> "pd.Series[float]":
     return (values - known.median()) / max(1.4826 * (known - known.median()).abs().median(), 1e-9)
 
 
-def _common_features(values: Array, rows: NDArray[np.intp], depth: Array) -> NDArray[np.intp]:
+def _common_features(
+    values: Array, rows: NDArray[np.intp], depth: Array, count: int = PROFILE_FEATURES
+) -> NDArray[np.intp]:
     """The features with the largest median share, largest first. One with a gap is passed over."""
     blocks = range(0, values.shape[1], 8 * BLOCK)
     medians = np.concatenate(
         [np.median(values[rows, at : at + 8 * BLOCK] / depth[rows, None], axis=0) for at in blocks]
     )
     order = np.argsort(-medians, kind="stable")
-    return order[np.nan_to_num(medians[order]) != 0][:PROFILE_FEATURES]
+    return order[np.nan_to_num(medians[order]) != 0][:count]
 
 
 def _copies(values: Array, rows: NDArray[np.intp], names: "pd.Index[str]") -> list[str]:

@@ -4,11 +4,14 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from exmark.cohort.cohort import ROLES, SHEET_PREFIX, Cohort
+from exmark.cohort.cohort import ORIGIN, ROLES, SHEET_PREFIX, Cohort
+from exmark.cohort.tables.names import listed
+from exmark.qc import clusters
 from exmark.qc.blood import blood_scores
-from exmark.qc.profiles import profile_figures
+from exmark.qc.profiles import FEWEST_FEATURES, common_logs, profile_figures
 from exmark.qc.settings import QcSettings
 from exmark.qc.verdicts import haemolysis_is_general, judge
 
@@ -28,7 +31,7 @@ def assessed(
     figures = profile_figures(cohort).join(blood_scores(cohort))
     if libraries is not None:
         figures = figures.join(libraries)
-    if cohort.is_linear and not any(name.startswith(SHARE_PREFIX) for name in figures.columns):
+    if cohort.has_reads and not any(name.startswith(SHARE_PREFIX) for name in figures.columns):
         figures = figures.join(_class_shares(cohort))
     samples = cohort.samples
     if "kit" in figures:  # inferred from the reads
@@ -37,15 +40,24 @@ def assessed(
         figures.drop(columns=["warning", "failure"], errors="ignore")
     )
     notes = list(_cohort_notes(table, settings))
+    table["cluster"], sound = "", cohort.take((table["verdict"] != "exclude").to_numpy())
+    logs = common_logs(sound, clusters.MOST_FEATURES) if len(sound.samples) else np.empty((0, 0))
+    if logs.shape[1] >= FEWEST_FEATURES and (
+        found := clusters.cluster_apart(logs, sound.samples["batch"].to_numpy(str))
+    ):
+        table.loc[sound.samples.index, "cluster"] = np.where(found[0], "apart", "main")
+        notes.append(_cluster_note(table, found[1]))
     _log_findings(table, notes)
-    tested = [*(["depth"] if cohort.values == "counts" else []), "haemolysis", "platelet", *confounders]
+    tested = [*(["depth"] if cohort.values == "counts" else []), "haemolysis", "platelet", "cluster", *confounders]
     return replace(cohort, samples=samples.join(table), notes=[*cohort.notes, *notes], confounders=tested)
 
 
 def qc_table(samples: pd.DataFrame) -> pd.DataFrame:
     """QC's part of a sample table."""
-    others = [name for name in samples.columns if name not in ROLES and not name.startswith(SHEET_PREFIX)]
-    return samples[list(dict.fromkeys([*FIRST_COLUMNS, *others, *(["kit"] if samples["kit"].any() else [])]))]
+    others = [name for name in samples.columns if name not in (*ROLES, *ORIGIN) and not name.startswith(SHEET_PREFIX)]
+    return samples[
+        list(dict.fromkeys([*FIRST_COLUMNS, *others, *(name for name in ("kit", "cohort") if samples[name].any())]))
+    ]
 
 
 def _class_shares(cohort: Cohort) -> pd.DataFrame:
@@ -68,6 +80,15 @@ def _cohort_notes(table: pd.DataFrame, settings: QcSettings) -> Iterator[str]:
         )
     if len(table) > 5 and table["depth"].between(0.9e6, 1.01e6).all():
         yield "Every sample adds up to about a million, as reads per million do. If they are, set `values: normalized`."
+
+
+def _cluster_note(table: pd.DataFrame, share: float) -> str:
+    apart, main = (table[table["cluster"] == side] for side in ("apart", "main"))
+    return (
+        f"{len(apart)} samples form a cluster of their own, which no batch explains and which holds {share:.0%} of the "
+        f"variance. They detect {apart['features_detected'].median():,.0f} features against "
+        f"{main['features_detected'].median():,.0f}. Look for what differed in their handling: {listed(apart.index)}."
+    )
 
 
 def _log_findings(table: pd.DataFrame, notes: list[str]) -> None:

@@ -12,7 +12,7 @@ from exmark.report.microbes import microbes_section
 from exmark.report.page import write_page
 from exmark.report.results import Results
 from exmark.report.verdicts import verdict
-from exmark.words import counted
+from exmark.words import counted, joined
 
 NO_CONTRAST = "No markers were sought, because the config names no contrast. Add one under contrasts."
 
@@ -22,7 +22,9 @@ def _subtitle(results: Results) -> str:
         counted(len(results.samples), "sample", "samples"),
         counted(len(results.group_styles), "group", "groups"),
         counted(len(results.batch_styles), "batch", "batches"),
-        f"from {results.config.counts.name}" if results.config.counts else "from sequencing reads",
+        f"from {joined(one.counts.name for one in results.config.sources.values())}"
+        if results.config.sources
+        else "from sequencing reads",
     ]
     if excluded := int((results.qc["verdict"] == "exclude").sum()):
         parts.append(f"{counted(excluded, 'sample', 'samples')} excluded by QC")

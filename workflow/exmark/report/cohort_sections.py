@@ -74,7 +74,7 @@ def quality_section(results: Results) -> Section:
     }
     shares = qc.filter(regex=f"^{SHARE_PREFIX}").rename(columns=lambda name: name.removeprefix(SHARE_PREFIX))
     # From reads, the classes were already drawn with the reads' fates.
-    show_classes = results.config.counts and shares.shape[1] > 1
+    show_classes = not results.config.reference and shares.shape[1] > 1
     return Section(
         "Sample quality",
         [

@@ -29,14 +29,14 @@ QPCR_COLUMNS = {
 def _performance_charts(results: Results, contrast: str, performance: Performance) -> Iterator[Chart]:
     predictions, labels = results.table(f"{contrast}/predictions.tsv"), results.config.contrasts[contrast].labels
     measure = MEASURES[performance.kind]
-    if performance.kind == "continuous":
+    if performance.regression:
         yield score_charts.predicted(predictions, labels[0])
-    else:
+    elif performance.balanced_accuracy is not None:
         yield score_charts.roc(predictions, labels, results.label_styles)
     if performance.kind == "binary":
         yield score_charts.calibration(performance.calibration)
     yield score_charts.auc_by_size(performance.auc_by_size, measure)
-    if performance.kind != "continuous":
+    if performance.balanced_accuracy is not None:
         yield score_charts.scores(predictions, labels, results.label_styles)
     yield score_charts.robustness(performance, measure)
     yield marker_charts.frequencies(results.table(f"{contrast}/frequencies.tsv"))
@@ -46,18 +46,19 @@ def _performance_charts(results: Results, contrast: str, performance: Performanc
 
 def _marker_charts(results: Results, contrast: str, panel: list[str]) -> Iterator[Chart]:
     table, question = results.table(f"{contrast}/marker_values.tsv"), results.config.contrasts[contrast]
+    outcome = question.outcome or question.time
     values = table.iloc[:, SAMPLE_COLUMNS:].set_axis(panel, axis=1).astype(float)
     markers = MarkerValues(table.iloc[:, :SAMPLE_COLUMNS], values)
-    column = "group" if question.outcome else "label"
-    styles = {name: results.label_styles[name] for name in (table["group"] if question.outcome else question.labels)}
-    if question.outcome:
-        yield marker_charts.markers_by_outcome(markers, question.outcome, styles)
+    column = "group" if outcome else "label"
+    styles = {name: results.label_styles[name] for name in (table["group"] if outcome else question.labels)}
+    if outcome:
+        yield marker_charts.markers_by_outcome(markers, outcome, styles)
     else:
         yield marker_charts.markers_by_group(markers, styles)
     batches = [batch for batch in results.batch_styles if batch in set(table["batch"])]
     if len(batches) > 1:
         yield marker_charts.markers_by_batch(markers, batches, column, styles)
-    yield marker_charts.heat_map(markers, None if question.outcome else styles, question.outcome or "")
+    yield marker_charts.heat_map(markers, None if outcome else styles, outcome or "")
     if "matrices/peak_coverage.tsv" in results.tables:
         peaks = pd.DataFrame({"feature": panel}).merge(results.peaks)
         yield marker_charts.peak_coverage(peaks)

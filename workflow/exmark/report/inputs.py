@@ -1,6 +1,7 @@
 """The result files that the report reads. The rule imports this, so it stays light."""
 
 from exmark.config.schema import Config
+from exmark.markers.files import TABLES
 
 COHORT_FILES = (
     *("work/cohort.npz", "provenance/versions.tsv"),
@@ -14,10 +15,7 @@ SMALL_RNA_FILES = (
     "mapping/class_ranges.tsv",
 )
 MICROBE_FILES = ("matrices/microbes.tsv", "matrices/microbe_features.tsv", "qc/microbes.tsv")
-CONTRAST_FILES = (
-    *("performance.json", "biomarkers.tsv", "predictions.tsv"),
-    *("frequencies.tsv", "marker_values.tsv", "qpcr.tsv"),
-)
+CONTRAST_FILES = ("performance.json", *(f"{name}.tsv" for name in TABLES))
 
 
 def report_inputs(config: Config) -> list[str]:

@@ -13,9 +13,26 @@ from exmark.cohort.cohort import Cohort, natural_order
 from exmark.cohort.tables.results import read_result
 from exmark.config.schema import Config
 from exmark.evaluation.figures import Performance
+from exmark.markers.files import IN_WORKBOOK
+from exmark.qc.samples import qc_table
 from exmark.report.style import TOL_MUTED, Styles, styles_for
 
-OTHER_TEXT_COLUMNS = ("name", "order", "other", "note", "notes", "layout", "direction", "call", "version", "unique")
+OTHER_TEXT_COLUMNS = (
+    "name",
+    "order",
+    "other",
+    "note",
+    "notes",
+    "layout",
+    "direction",
+    "call",
+    "version",
+    "unique",
+    "term",
+    "item",
+    "compared",
+    "characteristic",
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +54,21 @@ class Results:
 
     def table(self, name: str) -> pd.DataFrame:
         return self.tables[name]
+
+    @property
+    def main_tables(self) -> dict[str, pd.DataFrame]:
+        verdicts = [
+            (name, one.verdict, one.replication, one.auc, *(one.auc_interval or (None, None)), one.summary)
+            for name, one in self.performances.items()
+        ]
+        files = [f"{contrast}/{name}.tsv" for contrast in self.performances for name in IN_WORKBOOK]
+        return {
+            "verdicts": pd.DataFrame(
+                verdicts, columns=["contrast", "verdict", "replication", "auc", "low", "high", "summary"]
+            ),
+            **{file: self.tables[file] for file in files},
+            "qc/samples.tsv": qc_table(self.cohort.samples).reset_index(),
+        }
 
     @cached_property
     def samples(self) -> pd.DataFrame:

@@ -38,13 +38,12 @@ def _verdict(validation: Validation) -> Verdict:
 def write_validation_report(path: Path, figures: Path, figures_link: str, validation: Validation) -> None:
     labels = validation.figures.labels
     found, table, styles = validation.figures, validation.labelled, styles_for(labels)
-    if found.kind == "continuous":
-        charts = [score_charts.predicted(table, labels[0])]
-    else:
-        charts = [score_charts.roc(table, labels, styles)]
+    charts = [score_charts.predicted(table, labels[0])] if found.regression else []
+    if len(labels) > 1:
+        charts.append(score_charts.roc(table, labels, styles))
     if found.kind == "binary":
         charts.append(score_charts.calibration(found.calibration))
-    if found.kind != "continuous":
+    if len(labels) > 1:
         charts.append(score_charts.scores(table, labels, styles))
     sections = [Section("Verdict", [_verdict(validation)]), Section("Scores", charts)]
     subtitle = f"A locked panel of {len(found.panel)} markers, on {len(table)} samples that it never saw"

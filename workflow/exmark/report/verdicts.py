@@ -12,9 +12,10 @@ OUTCOMES = {
     "supported": ("Supported", "good"),
     "nothing_found": ("Nothing found", "neutral"),
     "confounded": ("Confounded", "bad"),
+    "not_replicated": ("Not replicated", "bad"),
     "not_evaluated": ("Not evaluated", "neutral"),
 }
-MEASURES = {"binary": "AUC", "multiclass": "Mean pairwise AUC", "continuous": "Concordance"}
+MEASURES = {"binary": "AUC", "multiclass": "Mean pairwise AUC", "continuous": "Concordance", "survival": "Concordance"}
 DECOYS = "Decoys are shuffled features. A marker that one outranks in most shuffles is as likely to be chance."
 
 

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from exmark.cohort.tables.sheet import Sheet
 from exmark.config.checks import cohort_problems, refuse
-from exmark.config.cohort import preview, without_counts
+from exmark.config.cohort import planned, preview
 from exmark.config.schema import Config
 from exmark.errors import UserError
 from exmark.runner.programs import mismatched_pythons, missing_programs
@@ -19,11 +19,11 @@ def _problems(config: Config, sheet: Sheet) -> Iterator[str]:
             yield from import_module(stage).problems(config, sheet)
         except UserError as error:
             yield str(error)
-    cohort = without_counts(sheet)
     try:
-        cohort = preview(config, sheet)
+        cohort = preview(config)
     except UserError as error:
         yield str(error)
+        cohort = planned(config)
     yield from cohort_problems(config, cohort)
 
 

@@ -42,8 +42,11 @@ class Owner:
 
 def cohort_of(config: Config, sheet: Sheet) -> Owner:
     """The only function here that knows how a config names its cohort."""
-    data = [config.counts] if config.counts else [file for sample in sheet.samples for file in sample.files]
-    sources = _places(config.output, [config.samples, *data]) + [_opening(file) for file in data if file.is_file()]
+    data = [source.counts for source in config.sources.values()] or [
+        file for sample in sheet.samples for file in sample.files
+    ]
+    sheets = [config.samples] if config.samples else [source.samples for source in config.cohorts.values()]
+    sources = _places(config.output, [*sheets, *data]) + [_opening(file) for file in data if file.is_file()]
     return Owner(config.predict is not None, list(sheet.names), sources)
 
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from exmark.cohort.tables.files import matrix_files
 from exmark.cohort.tables.sheet import Sheet
+from exmark.config.cohort import given_files
 from exmark.config.schema import Config
 from exmark.runner.output_folder import OutputFolder
 from exmark.runner.owner import cohort_of, owner_of
@@ -21,7 +21,7 @@ def _paths_in(value: object) -> Iterator[Path]:
 
 def input_files(config: Config) -> list[Path]:
     """Every existing file that the config names."""
-    named = [*_paths_in(config.model_dump()), *(matrix_files(config.counts) if config.counts else ())]
+    named = [*_paths_in(config.model_dump()), *given_files(config)]
     return [path for path in dict.fromkeys(named) if path.is_file()]
 
 

@@ -17,7 +17,7 @@ def problems(config: "Config", cohort: Cohort) -> Iterator[str]:
     borrows = any(contrast.share_with for contrast in config.contrasts.values())
     if borrows or any(getattr(settings, key) != getattr(usual, key) for key in ("selectors", "classifier", "prior")):
         yield from _method_problems(config, borrows)
-    if config.counts and len(cohort.features):
+    if not config.reference and len(cohort.features):
         features_named(settings.prior.markers, cohort.features.index, "known marker")
 
 
@@ -36,10 +36,10 @@ def _method_problems(config: "Config", borrows: bool) -> Iterator[str]:
                 yield f"selection.{key}, {name}: {error}"
     for title, contrast in config.contrasts.items():
         for name, ranker in rankers.items():
-            if reason := unsuited(name, ranker, contrast.kind):
+            if reason := unsuited(name, ranker, contrast.kind if contrast.pools else "continuous"):
                 yield f"Contrast {title!r}: {reason}"
-        if refitted and contrast.kind == "continuous":
-            yield f"Contrast {title!r} has a continuous outcome, which needs 'classifier: {DEFAULT_CLASSIFIER}'."
+        if refitted and not contrast.pools:
+            yield f"Contrast {title!r} predicts a number or a time, which needs 'classifier: {DEFAULT_CLASSIFIER}'."
     if settings.prior.markers and not any("prior" in ranker.get_params() for ranker in rankers.values()):
         yield "No selector would use selection.prior.markers; add 'arom' to selection.selectors."
     if (borrows or settings.prior.cohorts) and not any(ranker.uses_related for ranker in rankers.values()):

@@ -1,5 +1,6 @@
 """What every kind of outcome answers for, so that no other code asks which kind it has."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -9,10 +10,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from exmark.cohort.contrast import Contrast
-from exmark.cohort.outcomes.metrics import Metrics, Threshold
+from exmark.cohort.outcomes.metrics import Metrics, Ratio, Threshold, Use
+from exmark.cohort.outcomes.regression import Fit, least_squares
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+
+Z_95 = 1.959964
 
 
 class Comparable(NamedTuple):
@@ -41,6 +45,8 @@ class Outcome(ABC):
     measure: ClassVar[str] = "concordance index"
     unit: ClassVar[str] = "value of the outcome"
     as_subject: ClassVar[str] = "The outcome is"
+    ratio_name: ClassVar[str] = "slope"
+    model: ClassVar[str | None] = None  # what is refitted on a panel, if not the configured classifier
     # How many classes' worth of subjects each label needs.
     weight: ClassVar[int] = 2
     fewest_values: ClassVar[int] = 3
@@ -86,6 +92,16 @@ class Outcome(ABC):
         return self.y
 
     @property
+    def details(self) -> dict[str, NDArray[Any]]:
+        """Further columns that a table needs to show it."""
+        return {}
+
+    @property
+    def plain(self) -> "Outcome":
+        """The outcome as one value a sample, which can be averaged over a subject."""
+        return self
+
+    @property
     def columns(self) -> pd.DataFrame:
         """The outcome in a linear model."""
         return pd.DataFrame({self.labels[0]: self.target})
@@ -93,6 +109,33 @@ class Outcome(ABC):
     @property
     def goal(self) -> str:
         return f"predicts {self.labels[0]}"
+
+    def refusal(self) -> str | None:
+        """Why no model could be fitted, however many samples there are."""
+        return None
+
+    def regress(self, values: Floats) -> Fit | None:
+        """The outcome's usual model of these columns."""
+        return least_squares(values, self.y)
+
+    def on_model_scale(self, scores: Floats) -> Floats:
+        return scores
+
+    def ratio(self, scores: Floats, others: Floats | None = None, *, per_deviation: bool = True) -> Ratio | None:
+        """What a score adds to the `others` in the outcome's usual model."""
+        if scores.ndim > 1 or not np.ptp(scores):
+            return None
+        scores = scores / scores.std(ddof=1) if per_deviation else scores
+        if (fit := self.regress(scores[:, None] if others is None else np.column_stack([scores, others]))) is None:
+            return None
+        weight, error = fit.weights[0], fit.errors[0]
+        values = weight + error * np.array([0, -Z_95, Z_95])
+        value, low, high = values if self.ratio_name == "slope" else np.exp(np.clip(values, -50, 50))
+        return Ratio(self.ratio_name, value, (low, high), weight / error, math.erfc(abs(weight / error) / 2**0.5))
+
+    def in_use(self, scores: Floats, threshold: float | None, use: Use) -> dict[str, Any]:
+        """Those fields of Metrics that take one score a subject."""
+        return {}
 
     def comparable(self) -> Comparable:
         upper, lower = np.nonzero(self.y[:, None] > self.y)

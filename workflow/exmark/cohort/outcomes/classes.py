@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from exmark.cohort.contrast import Contrast
 from exmark.cohort.outcomes.base import Comparable, Effect, Floats, Indices, Outcome
 from exmark.cohort.outcomes.metrics import Metrics
+from exmark.cohort.outcomes.regression import Fit
 from exmark.words import joined
 
 
@@ -45,6 +46,9 @@ class Classes(Outcome):
     @property
     def goal(self) -> str:
         return f"tells {joined(self.labels)} apart"
+
+    def regress(self, values: Floats) -> Fit | None:
+        return None
 
     def comparable(self) -> Comparable:
         upper, lower, _ = super().comparable()

@@ -1,6 +1,6 @@
 """The figures that an outcome can give besides the AUC. One that does not apply is None."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +36,80 @@ class Regression:
     rmse: float
 
 
+@dataclass(frozen=True)
+class Ratio:
+    """An odds or hazard ratio or, for a number, a slope."""
+
+    name: str
+    value: float
+    interval: tuple[float, float]
+    z: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Share:
+    value: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Use:
+    """How a test would be used: in whom, and to look how far ahead."""
+
+    prevalence: float | None = None
+    times: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
+class NetBenefit:
+    risk: float  # from which one would act
+    panel: float
+    treat_all: float
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """At the threshold. Predictive values and net benefits are for `prevalence`."""
+
+    true_positives: int
+    false_negatives: int
+    true_negatives: int
+    false_positives: int
+    sensitivity: Share
+    specificity: Share
+    prevalence: float
+    positive_predictive_value: float | None
+    negative_predictive_value: float | None
+    decision_curve: list[NetBenefit]
+
+
+@dataclass(frozen=True)
+class TimeAuc:
+    time: float
+    auc: float | None
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Kaplan and Meier's estimate just after each time, and the number at risk just before."""
+
+    group: str
+    times: list[float]
+    survival: list[float]
+    at_risk: list[int]
+    events: list[int]
+
+
+@dataclass(frozen=True)
+class SurvivalFigures:
+    events: int
+    auc_at: list[TimeAuc]
+    hazard_ratio: Ratio | None  # for a standard deviation of the score
+    group_hazard_ratio: Ratio | None
+    curves: list[Curve]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Metrics:
     average_precision: float | None = None
@@ -44,6 +118,8 @@ class Metrics:
     balanced_accuracy: float | None = None
     calibration: Calibration | None = None
     regression: Regression | None = None
+    accuracy: Accuracy | None = None
+    survival: SurvivalFigures | None = None
 
 
 def mean_over(repeats: NDArray[np.intp], metric: Callable[..., float], *columns: np.ndarray) -> float:

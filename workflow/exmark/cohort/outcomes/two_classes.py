@@ -7,14 +7,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exmark.cohort.outcomes.base import Effect, Floats, Indices
+from exmark.cohort.outcomes.base import Z_95, Effect, Floats, Indices
 from exmark.cohort.outcomes.classes import Classes, recalls
-from exmark.cohort.outcomes.metrics import Calibration, CalibrationBin, Metrics, Threshold, mean_over
+from exmark.cohort.outcomes.metrics import (
+    Accuracy,
+    Calibration,
+    CalibrationBin,
+    Metrics,
+    NetBenefit,
+    Share,
+    Threshold,
+    Use,
+    mean_over,
+)
+from exmark.cohort.outcomes.regression import Fit, logistic
 
 SAMPLES_PER_BIN = 15
+RISKS = np.array([0.001, 0.002, 0.005, *np.arange(1, 10) / 100, *np.arange(2, 19) / 20])
 
 
 class TwoClasses(Classes):
+    ratio_name = "odds ratio"
+
     @property
     def goal(self) -> str:
         return f"tells {self.labels[1]} from {self.labels[0]}"
@@ -48,11 +62,57 @@ class TwoClasses(Classes):
             calibration=calibration(self.y, scores, len(set(repeats))),
         )
 
+    def regress(self, values: Floats) -> Fit:
+        return logistic(values, self.y)
+
+    def on_model_scale(self, scores: Floats) -> Floats:
+        return _log_odds(scores)
+
+    def in_use(self, scores: Floats, threshold: float | None, use: Use) -> dict[str, Any]:
+        cases, called = self.y == 1, self.calls(scores, threshold) == 1
+        found, cleared = int(called[cases].sum()), int((~called)[~cases].sum())
+        sensitivity, specificity = wilson(found, cases.sum()), wilson(cleared, (~cases).sum())
+        prevalence = use.prevalence or cases.mean()
+        positive, negative = prevalence * sensitivity.value, (1 - prevalence) * specificity.value
+        all_called = positive + 1 - prevalence - negative
+        # The odds are moved from this cohort's share of cases to the prevalence.
+        risks = _log_odds(scores) + _log_odds(np.array(prevalence)) - _log_odds(cases.mean())
+        accuracy = Accuracy(
+            found,
+            int(cases.sum()) - found,
+            cleared,
+            int((~cases).sum()) - cleared,
+            sensitivity,
+            specificity,
+            prevalence,
+            positive / all_called if called.any() else None,
+            negative / (1 - all_called) if not called.all() else None,
+            [_net_benefit(risk, risks >= _log_odds(risk), cases, prevalence) for risk in RISKS],
+        )
+        return {"accuracy": accuracy}
+
     def effect(self, values: Floats) -> Effect:
         effect = super().effect(values)
         if effect.direction == self.labels[1]:
             return effect._replace(direction="up")
         return effect._replace(direction="down", log2_fold_change=-effect.log2_fold_change)
+
+
+def wilson(hits: int, total: int) -> Share:
+    share, widen = hits / total, Z_95**2 / total
+    middle, reach = share + widen / 2, np.sqrt(widen * (share * (1 - share) + widen / 4))
+    return Share(share, (max((middle - reach) / (1 + widen), 0), min((middle + reach) / (1 + widen), 1)))
+
+
+def _net_benefit(risk: float, treated: NDArray[np.bool_], cases: NDArray[np.bool_], prevalence: float) -> NetBenefit:
+    """Vickers and Elkin 2006: true positives, less false ones weighed by the odds at which one would act."""
+    harm = (1 - prevalence) * risk / (1 - risk)
+    return NetBenefit(risk, prevalence * treated[cases].mean() - harm * treated[~cases].mean(), prevalence - harm)
+
+
+def _log_odds(probabilities: Floats) -> Floats:
+    clipped = np.clip(probabilities, 1e-9, 1 - 1e-9)
+    return np.log(clipped / (1 - clipped))
 
 
 def sensitivity_at(y: NDArray[Any], scores: Floats, specificity: float) -> float:
@@ -82,14 +142,8 @@ def calibration(y: NDArray[Any], probabilities: Floats, repeats: int = 1) -> Cal
 
 
 def _calibration_slope(y: NDArray[Any], probabilities: Floats) -> float | None:
-    from sklearn.linear_model import LogisticRegression
-
-    clipped = np.clip(probabilities, 1e-9, 1 - 1e-9)
-    log_odds = np.log(clipped / (1 - clipped))
+    log_odds = _log_odds(probabilities)
     cases, controls = log_odds[y == 1], log_odds[y == 0]
     if not (len(cases) and len(controls)) or cases.min() >= controls.max() or controls.min() >= cases.max():
         return None  # The classes do not overlap, so no finite slope fits best.
-    standardised = (log_odds - log_odds.mean())[:, None] / log_odds.std()
-    # Such weights leave no penalty, whose parameter's name differs between versions of scikit-learn.
-    fitted = LogisticRegression(tol=1e-8, max_iter=1000).fit(standardised, y, sample_weight=np.full(len(y), 1e12))
-    return float(fitted.coef_[0, 0] / log_odds.std())
+    return float(logistic(log_odds[:, None], y).weights[0])

@@ -11,7 +11,7 @@ from exmark.cohort.tables.writing import unescaped
 TEXT_COLUMNS = frozenset(
     {"sample", "feature", "gene", "record", "class", "kind", "sequence", "members", "aliases", "strand"}
     | {"label", "group", "batch", "subject", "kit", "contrast", "verdict", "reason", "flags"}
-    | {"stand_ins", "nearest_sample", "identical_to", "coverage"}
+    | {"stand_ins", "nearest_sample", "identical_to", "cohort", "coverage"}
 )
 
 

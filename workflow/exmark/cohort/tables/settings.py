@@ -7,6 +7,8 @@ from pydantic import Field
 from exmark.section import Label, Section
 
 Values = Literal["counts", "normalized", "log", "ct"]
+# Cohorts of different kinds join as `mixed`, which is treated like counts.
+Scale = Values | Literal["mixed"]
 
 
 class SheetColumns(Section):

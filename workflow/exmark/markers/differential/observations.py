@@ -9,7 +9,7 @@ from exmark.cohort.study import Study
 from exmark.errors import UserError
 from exmark.preprocessing.base import Floats
 from exmark.preprocessing.settings import PreprocessingSettings
-from exmark.preprocessing.steps import filter_step
+from exmark.preprocessing.steps import measured
 
 
 def blocked(study: Study, settings: PreprocessingSettings) -> tuple[Study, str]:
@@ -17,7 +17,7 @@ def blocked(study: Study, settings: PreprocessingSettings) -> tuple[Study, str]:
 
     Classes are compared within blocks only, so no batch difference can pass for a class difference.
     """
-    outcome, cohort = study.outcome, study.cohort
+    outcome, cohort = study.outcome.plain, study.cohort
     if len(set(outcome.target)) < max(2, len(outcome.labels)) or not study.counts.shape[1]:
         raise UserError("A class has no sample with counts that passed QC.")
     if study.batch_is_class:
@@ -29,8 +29,8 @@ def blocked(study: Study, settings: PreprocessingSettings) -> tuple[Study, str]:
     counts, first = study.counts.iloc[members.index], units.head(1)
     if units.ngroups < len(members):
         pooled = counts.groupby(units.ngroup().to_numpy())
-        counts = pooled.mean() if settings.already_normalized else pooled.sum()
-    counts = filter_step(settings, cohort.feature_classes).fit_transform(counts)
+        counts = pooled.mean() if settings.already_normalized or cohort.values == "ct" else pooled.sum()
+    counts = measured(counts, settings, cohort.feature_classes, first["target"].to_numpy())
     samples = study.samples.iloc[first.index].assign(batch=first[block].to_numpy())
     scope = " within subjects" if block == "subject" else " within batches" if first[block].nunique() > 1 else ""
     outcome = replace(outcome, y=first["target"].to_numpy())

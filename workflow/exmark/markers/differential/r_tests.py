@@ -19,7 +19,7 @@ R_LARGEST_INTEGER = 2**31 - 1
 
 @dataclass(frozen=True)
 class Model:
-    """`design` has an intercept, then the blocks, then the outcome's columns, whose R positions are `tested`."""
+    """`design` is an intercept, the blocks, any covariates, and the outcome's columns, at R's positions `tested`."""
 
     study: Study
     settings: PreprocessingSettings
@@ -68,7 +68,7 @@ def _deseq2(model: Model) -> Result:
 
 
 def _limma(model: Model) -> Result:
-    if normalized := model.settings.already_normalized:
+    if normalized := model.settings.already_normalized or model.study.cohort.values != "counts":
         values = log_values(model.study, model.settings).T
     else:
         values = call("limma::voom", call("edgeR::calcNormFactors", call("edgeR::DGEList", model.counts)), model.design)
@@ -81,11 +81,11 @@ def _limma(model: Model) -> Result:
 R_TESTS: dict[str, Callable[[Model], Result]] = {"edger": _edger, "deseq2": _deseq2, "limma": _limma}
 
 
-def r_test(method: str, study: Study, settings: PreprocessingSettings) -> dict[str, Any]:
+def r_test(method: str, study: Study, settings: PreprocessingSettings, covariates: Floats) -> dict[str, Any]:
     blocks, outcome = study.batches, study.outcome.columns.to_numpy()
-    design = np.column_stack([np.ones(len(blocks)), blocks[:, None] == np.unique(blocks)[1:], outcome])
+    design = np.column_stack([np.ones(len(blocks)), blocks[:, None] == np.unique(blocks)[1:], covariates, outcome])
     if np.linalg.matrix_rank(design) < design.shape[1]:
-        raise UserError("A class shares no batch with the others.")
+        raise UserError("A class shares no batch with the others, or a column of `adjust` repeats another.")
     if len(design) == design.shape[1]:
         raise UserError("There are no replicates to estimate variation from.")
     tested = np.arange(design.shape[1] - outcome.shape[1], design.shape[1]) + 1.0

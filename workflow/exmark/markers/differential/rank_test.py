@@ -7,8 +7,10 @@ Mann-Whitney, Kruskal-Wallis or Spearman test; SciPy has no blocked form.
 from typing import Any
 
 import numpy as np
+from scipy.linalg import orth
 from scipy.stats import chi2, false_discovery_control, rankdata
 
+from exmark.cohort.columns import indicators
 from exmark.cohort.study import Study
 from exmark.markers.differential.observations import fold_change_columns
 from exmark.methods import NORMALIZERS
@@ -27,19 +29,32 @@ def log_values(study: Study, settings: PreprocessingSettings) -> Floats:
     return log_step(settings).fit_transform(normalized.to_numpy())
 
 
-def rank_test(study: Study, settings: PreprocessingSettings) -> dict[str, Any]:
+def rank_test(study: Study, settings: PreprocessingSettings, covariates: Floats) -> dict[str, Any]:
     values, outcome = log_values(study, settings), study.outcome.columns.to_numpy()
-    fit = BatchFit.of(values, study.batches, outcome)
+    fit = BatchFit.of(values, study.batches, np.hstack([outcome, covariates]))
     scored = outcome if study.outcome.classes else rankdata(outcome, axis=0)
     slices = np.split(values, range(FEATURES_AT_ONCE, values.shape[1], FEATURES_AT_ONCE), axis=1)
     p_values, auc = map(np.hstack, zip(*(_blocked_test(part, scored, fit.codes) for part in slices), strict=True))
+    if covariates.size:
+        p_values = np.hstack(
+            [_partial_test(part, scored, np.hstack([indicators(fit.codes), covariates])) for part in slices]
+        )
     return {
         "mean_log2": values.mean(axis=0),
-        **fold_change_columns(study, np.where(fit.estimable[:, None], fit.effects, np.nan)),
+        **fold_change_columns(study, np.where(fit.estimable[:, None], fit.effects, np.nan)[: outcome.shape[1]]),
         "auc": auc[0] if len(study.outcome.classes) == 2 else np.nan,
         "p_value": p_values,
         "fdr": false_discovery_control(p_values),
     }
+
+
+def _partial_test(values: Floats, outcome: Floats, held: Floats) -> Floats:
+    """P-values for the ranks' link to the outcome, beyond what both owe to the `held` columns."""
+    basis = orth(held)
+    ranks, outcome = (columns - basis @ (basis.T @ columns) for columns in (rankdata(values, axis=0), outcome))
+    tested = orth(outcome, 1e-9) if np.abs(outcome).max() > 1e-9 else outcome[:, :0]
+    explained = ((tested.T @ ranks) ** 2).sum(axis=0) / np.maximum((ranks**2).sum(axis=0), 1e-9)
+    return chi2.sf((len(held) - basis.shape[1]) * explained, max(tested.shape[1], 1))
 
 
 def _blocked_test(values: Floats, outcome: Floats, blocks: Indices) -> tuple[Floats, Floats]:

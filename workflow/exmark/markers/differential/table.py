@@ -1,30 +1,37 @@
 """One contrast's differential table, by any method."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from exmark.cohort.columns import design_matrix
 from exmark.cohort.study import Study
 from exmark.errors import UserError
 from exmark.markers.differential.observations import blocked
 from exmark.markers.differential.rank_test import rank_test
 from exmark.preprocessing.settings import PreprocessingSettings
+from exmark.words import joined
 
 logger = logging.getLogger(__name__)
 
 
-def differential_table(study: Study, settings: PreprocessingSettings, r_method: str | None = None) -> pd.DataFrame:
+def differential_table(
+    study: Study, settings: PreprocessingSettings, r_method: str | None = None, adjust: Sequence[str] = ()
+) -> pd.DataFrame:
     """A contrast that cannot be tested gives a table that says why, so that the other contrasts finish."""
     settings = settings.for_values(study.cohort.values)
     try:
         pooled, scope = blocked(study, settings)
+        scope += f", adjusted for {joined(adjust)}" if adjust else ""
+        covariates = design_matrix(pooled.samples, list(adjust))
         if r_method is None:
-            columns = rank_test(pooled, settings)
+            columns = rank_test(pooled, settings, covariates)
         else:
             from exmark.markers.differential.r_tests import r_test  # starts R
 
-            columns = r_test(r_method, pooled, settings)
+            columns = r_test(r_method, pooled, settings, covariates)
     except UserError as error:
         logger.warning("Not tested. %s", error)
         empty = dict.fromkeys(["mean_log2", "log2_fold_change", "p_value", "fdr"], np.nan)

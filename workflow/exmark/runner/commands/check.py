@@ -4,11 +4,11 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
+from exmark.cohort.cohort import Cohort
 from exmark.cohort.tables.names import listed
-from exmark.cohort.tables.sheet import Sheet, read_sheet
-from exmark.config.cohort import given_cohort
+from exmark.cohort.tables.sheet import Sheet
+from exmark.config.cohort import given_cohorts, sheets, whole_sheet
 from exmark.config.loading import parse_config, read_config_file
-from exmark.config.schema import Config
 from exmark.runner.checks import check_everything
 
 
@@ -19,22 +19,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     config = parse_config(read_config_file(args.configfile or args.config))
-    sheet = read_sheet(config.samples, config.columns)
+    sheet = whole_sheet(config)
     check_everything(config, sheet)
-    _show_what_was_read(config, sheet)
+    cohorts = given_cohorts(config) if config.sources else {}
+    for title, own in sheets(config).items():
+        _show_sheet(own)
+        if title in cohorts:
+            _show_matrix(config.sources[title].counts, cohorts[title])
     print(f"No problems found in {len(sheet.samples)} samples and {len(config.contrasts)} contrasts.")
 
 
-def _show_what_was_read(config: Config, sheet: Sheet) -> None:
+def _show_sheet(sheet: Sheet) -> None:
     groups = Counter(sample.group for sample in sheet.samples if sample.group)
     sizes = f" ({listed(f'{count} {group}' for group, count in groups.most_common())})" if groups else ""
     print(f"{sheet.path}: {len(sheet.samples):,} samples{sizes}.")
-    if config.counts:
-        cohort = given_cohort(config, sheet)
-        samples, features = cohort.counts.shape
-        gaps = int(cohort.counts.isna().to_numpy().sum())
-        print(
-            f"{config.counts}: {features:,} features in {samples:,} samples" + (f"; gaps: {gaps:,}." if gaps else ".")
-        )
-        corner = cohort.counts.iloc[:5, :5].T.rename_axis(index=None, columns=None)
-        print("", corner.to_string(float_format="{:.10g}".format, na_rep="NA"), "", *cohort.notes, sep="\n")
+
+
+def _show_matrix(path: Path, cohort: Cohort) -> None:
+    (samples, features), gaps = cohort.counts.shape, int(cohort.counts.isna().to_numpy().sum())
+    print(f"{path}: {features:,} features in {samples:,} samples" + (f"; gaps: {gaps:,}." if gaps else "."))
+    corner = cohort.take(slice(5)).as_given.iloc[:, :5].T.rename_axis(index=None, columns=None)
+    print("", corner.to_string(float_format="{:.10g}".format, na_rep="NA"), "", *cohort.notes, sep="\n")

@@ -2,12 +2,20 @@
 
 import argparse
 from pathlib import Path
+from typing import get_args
 
-from exmark.cohort.tables.settings import SheetColumns
+from exmark.cohort.tables.settings import SheetColumns, Values
 from exmark.cohort.tables.sheet import read_sheet
 from exmark.errors import UserError
 from exmark.model.file import read_model
 from exmark.runner.record import writing_beside
+
+
+def _pair(given: str) -> tuple[str, str]:
+    first, _, second = given.rpartition("=")
+    if not (first and second):
+        raise argparse.ArgumentTypeError("give two names with = between them")
+    return first, second
 
 
 def _role_and_heading(given: str) -> tuple[str, str]:
@@ -19,7 +27,7 @@ def _role_and_heading(given: str) -> tuple[str, str]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="model.json from a contrast's folder")
-    parser.add_argument("--counts", type=Path, required=True, help="raw counts, made as the training cohort's were")
+    parser.add_argument("--counts", type=Path, required=True, help="the matrix, made as the training cohort's were")
     parser.add_argument("--out", type=Path, required=True, help="the table to write: sample, score, call")
     parser.add_argument("--samples", type=Path, help="a sample sheet: which samples to score, their groups and batches")
     parser.add_argument(
@@ -38,30 +46,60 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "adapt: learn each batch's shift from its own samples",
     )
     parser.add_argument("--absent-is-zero", action="store_true", help="a feature that the matrix lacks has no reads")
+    parser.add_argument("--values", choices=get_args(Values), help="what the matrix holds; by default, as in training")
+    parser.add_argument(
+        "--group",
+        type=_pair,
+        action="append",
+        default=[],
+        metavar="OWN=MODEL'S",
+        help="the sheet's name for one of the model's groups, as in \"Healthy donor=healthy\"; may be repeated",
+    )
+    lists = {
+        "controls": "local controls to set the threshold on: sample IDs, or a group of their own",
+        "references": "for Ct values: the reference RNAs; by default, the mean of all targets",
+        "subgroups": "sheet columns to give the AUC by",
+        "annotation": "files that pair the features' accessions with their names",
+    }
+    for name, meaning in lists.items():
+        parser.add_argument(f"--{name}", nargs="+", default=[], metavar="NAME", help=meaning)
+    parser.add_argument("--specificity", type=float, default=0.9, help="with --controls: the share to clear (0.9)")
+    parser.add_argument("--prevalence", type=float, help="the share of cases to give predictive values for")
+    parser.add_argument("--against", type=Path, help="a second locked model, to compare with on the same samples")
 
 
 def run(args: argparse.Namespace) -> None:
     # These fail at once, before the slow imports.
+    if args.out.exists() and not args.out.is_file():
+        raise UserError(f"--out {args.out} is not a plain file; name the table to write.")
     content = read_model(args.model)
     sheet = read_sheet(args.samples, SheetColumns(**dict(args.column))) if args.samples else None
 
     from exmark.cohort.sources import read_cohort
+    from exmark.config.cohort import prepared, values_like
+    from exmark.config.loading import parse_config
     from exmark.model.locked import LockedModel
-    from exmark.model.settings import ScoringSettings
     from exmark.prediction import predict, prediction_files, write_prediction
-    from exmark.qc.samples import assessed
-    from exmark.qc.settings import QcSettings
 
-    if args.out.exists() and not args.out.is_file():
-        raise UserError(f"--out {args.out} is not a plain file; name the table to write.")
     written = {path.resolve() for path in prediction_files(args.out).values()}
-    for path in (args.model, args.counts, args.samples):
+    for path in (args.model, args.counts, args.samples, args.against):
         if path and path.resolve() in written:
             raise UserError(f"--out {args.out} would overwrite the input {path}; choose another name.")
+    scoring = ("model", "against", "batches", "absent_is_zero", "controls", "specificity", "references")
+    config = parse_config(
+        {
+            **{key: getattr(args, key) for key in ("counts", "subgroups", "annotation")},
+            "samples": args.samples or args.counts,
+            "groups": dict(args.group),
+            "evaluation": {"prevalence": args.prevalence},
+            "predict": {key: getattr(args, key) for key in scoring},
+        }
+    )
     model = LockedModel.of(content, args.model)
-    cohort = read_cohort(args.counts, sheet, model.values, features=tuple(model.features.index))
-    settings = ScoringSettings(batches=args.batches, absent_is_zero=args.absent_is_zero)
-    scores = predict(model, assessed(cohort, QcSettings()), settings)
+    given = read_cohort(
+        args.counts, sheet, args.values or values_like(model.values), features=tuple(model.features.index)
+    )
+    scores = predict(model, prepared(config, {"": given})[0], config).in_order_of(given.samples.index)
     with writing_beside(args.out) as out:
         write_prediction(out, scores)
     if scores.refusal:

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+import exmark
+
+CONTRAST = {"case": "case", "control": "control"}
+CHANGES = [1.5, -1.0, 0.8]
+IS_CASE = np.arange(120) % 2
+GROUPS = {"group": np.where(IS_CASE, "case", "control")}
+
+
+def shifts(features):
+    return np.outer(IS_CASE, CHANGES + [0] * (features - 3))
+
+
+@pytest.fixture(scope="module")
+def plate(sequenced):
+    """Twenty targets, with the amount of RNA varying by cycles, and a scarce one that is often undetermined."""
+    data, rng = sequenced(shifts(20), GROUPS, seed=1, level=12), np.random.default_rng(1)
+    data.X = 38 - np.log2(data.X) + rng.normal(0, 2, (120, 1)) + np.where(np.arange(20) == 19, 10, 0)
+    data.X[data.X > 37] = np.nan
+    data.uns["values"] = "ct"
+    return data
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"normalization": {"method": "reference", "features": ["f10", "f11", "f12"]}}]
+)
+def test_ct_values_give_planted_directions_and_fold_changes(plate, quick, settings, tmp_path):
+    found = exmark.discover(plate, CONTRAST, **quick, **settings)
+    markers = found.biomarkers.set_index("feature").loc[["f0", "f1", "f2"]]
+    assert list(markers["direction"]) == ["up", "down", "up"]
+    assert list(markers["log2_fold_change"]) == pytest.approx(CHANGES, abs=0.3)
+    assert list(found.differential.set_index("feature").loc[markers.index, "log2_fold_change"]) == pytest.approx(
+        CHANGES, abs=0.3
+    )
+    assert found.performance.verdict == "supported"
+    assert "depth" not in " ".join([found.performance.summary, *found.performance.warnings, *found.qc["reason"]])
+    assert found.model.predict(plate[:1])["score"].iloc[0] == pytest.approx(found.model.predict(plate)["score"].iloc[0])
+
+
+def test_a_sequencing_panel_is_carried_over_to_ct_values(plate, sequenced, quick):
+    model = exmark.discover(sequenced(shifts(100), GROUPS), CONTRAST, panels={"p": ["f0", "f1", "f2"]}, **quick).panels[
+        "p"
+    ]
+    figures = model.validate(plate, references=["f10", "f11"])
+    assert (figures.verdict, figures.threshold) == ("confirmed", None)
+    assert min(figures.auc, figures.refit.auc) > 0.95
+    relabelled = plate.copy()
+    relabelled.obs["group"] = relabelled.obs["group"].to_numpy()[::-1]
+    assert list(model.predict(relabelled)["score"]) == list(model.predict(plate)["score"])
+    with pytest.raises(exmark.UserError, match="lacks the reference RNAs 'GAPDH'"):
+        model.predict(plate, references="GAPDH")
+    with pytest.raises(exmark.UserError, match="No sample has a value for 1 of the model's markers: 'f0'"):
+        model.predict(plate[:, 1:])
+
+
+def test_gaps_in_log_values_are_filled_from_training_samples_alone(sequenced, quick):
+    data = sequenced(shifts(40), GROUPS)
+    data.X = np.where(np.random.default_rng(0).random(data.shape) < 0.1, np.nan, np.log2(data.X))
+    found = exmark.discover(data, CONTRAST, values="log", **quick)
+    assert set(found.performance.panel) >= {"f0", "f1", "f2"}
+    rows = found.predictions.query("fold == 1")
+    data.X[data.obs_names.isin(rows["sample"][1:]), :3] += 3
+    again = exmark.discover(data, CONTRAST, values="log", **quick).predictions.query("fold == 1")
+    assert again["score"].iloc[0] == pytest.approx(rows["score"].iloc[0])
+
+
+@pytest.mark.parametrize("name", ["periodontal_qpcr", "preterm_qpcr_uab", "preterm_qpcr_penn"])
+def test_public_ct_tables_run_as_they_are(data, quick, name):
+    cohort = exmark.read_cohort(
+        data / "studies" / name / "counts.tsv.gz", data / "studies" / name / "samples.tsv", values="ct"
+    )
+    control, case = cohort.obs["group"].value_counts().index[:2]
+    figures = exmark.discover(cohort, {"case": case, "control": control}, **quick).performance
+    assert sum(figures.samples.values()) >= 0.6 * len(cohort)
+    assert figures.auc is not None

@@ -1,0 +1,103 @@
+"""Several cohorts as one, on the features that all of them measured."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from exmark.cohort.cohort import SHEET_PREFIX, Cohort
+from exmark.cohort.feature_names import ACCESSION
+from exmark.cohort.matching import match_features
+from exmark.cohort.tables.names import heading_key, listed, spelling_key
+from exmark.errors import UserError, nearest_hint
+
+MATCH_COLUMNS = ("cohort", "name", "feature", "basis", "used", "reason")
+
+
+def relabelled(cohort: Cohort, groups: Mapping[str, str], headings: Mapping[str, str] | None = None) -> Cohort:
+    """With a lab's own names for groups and columns changed to the shared ones."""
+    samples, shared = cohort.samples, {spelling_key(own): name for own, name in groups.items()}
+    present = list(dict.fromkeys(samples["group"]))
+    for own in groups:
+        if spelling_key(own) not in map(spelling_key, present):
+            raise UserError(f"There is no group {own!r} to rename, only {listed(present)}.{nearest_hint(own, present)}")
+    renamed = {heading_key(SHEET_PREFIX + own): SHEET_PREFIX + name for own, name in (headings or {}).items()}
+    samples = samples.rename(columns=lambda heading: renamed.get(heading_key(heading), heading))
+    return replace(
+        cohort, samples=samples.assign(group=[shared.get(spelling_key(one), one) for one in samples["group"]])
+    )
+
+
+def named_apart(cohorts: Mapping[str, Cohort]) -> dict[str, Cohort]:
+    """One lab's batch 1, subject P1 or sample S1 is not another's. Headings get one spelling."""
+    uses = Counter(name for cohort in cohorts.values() for name in cohort.samples.index)
+    spelling: dict[str, str] = {}
+    apart = {}
+    for title, cohort in sorted(cohorts.items()):
+        samples = cohort.samples.rename(columns=lambda heading: spelling.setdefault(heading_key(heading), heading))
+        names = pd.Index([f"{title}/{name}" if uses[name] > 1 else name for name in samples.index], name="sample")
+        samples = samples.set_axis(names).assign(
+            cohort=title,
+            batch=[f"{title}/{batch}" if batch else title for batch in samples["batch"]],
+            subject=[subject and f"{title}/{subject}" for subject in samples["subject"]],
+        )
+        apart[title] = replace(cohort, counts=cohort.counts.set_axis(names), samples=samples)
+    return apart
+
+
+def join(cohorts: Mapping[str, Cohort]) -> tuple[Cohort, pd.DataFrame]:
+    """The joined cohort, and what became of each cohort's features. A feature that one did not measure is left out."""
+    anchor = max(cohorts.values(), key=_linking_power).features
+    names, rows = {}, []
+    for title, cohort in cohorts.items():
+        matches = match_features(anchor, cohort.features)
+        seen = set(cohort.counts.columns[(np.abs(cohort.counts.to_numpy()) > 0).any(axis=0)])
+        names[title] = {feature: own for feature, own in matches.found.items() if own in seen}
+        meant = {own: feature for feature, own in matches.found.items()}
+        unclear = {own for candidates in matches.ambiguous.values() for own in candidates}
+        for own in cohort.features.index:
+            reason = "" if own in meant else "more than one candidate" if own in unclear else "no match"
+            feature = meant.get(own, "")
+            rows.append((title, own, feature, matches.basis.get(feature, ""), reason if own in seen else "never seen"))
+    shared = [feature for feature in anchor.index if all(feature in found for found in names.values())]
+    if len(anchor) and not shared:
+        examples = "; ".join(f"{title} has {listed(cohort.features.index[:2])}" for title, cohort in cohorts.items())
+        raise UserError(
+            f"The cohorts have no feature in common: {examples}. If one uses accessions and another names, give a file "
+            "that holds both under `annotation`."
+        )
+    table = pd.DataFrame(rows, columns=[name for name in MATCH_COLUMNS if name != "used"])
+    used = table["feature"].isin(shared)
+    table.loc[~used & (table["reason"] == ""), "reason"] = "not measured in every cohort"
+    kinds = {cohort.values for cohort in cohorts.values()}
+    parts = [
+        (cohort.counts if len(kinds) == 1 else _like_counts(cohort))[[names[title][name] for name in shared]]
+        for title, cohort in cohorts.items()
+    ]
+    samples = pd.concat([cohort.samples for cohort in cohorts.values()])
+    samples = samples.fillna(dict.fromkeys(samples.select_dtypes("str").columns, ""))
+    counts = pd.DataFrame(np.vstack(parts), samples.index, pd.Index(shared, name="feature", dtype=str), copy=False)
+    notes = [f"{title}: {note}" for title, cohort in cohorts.items() for note in cohort.notes]
+    sizes = ", ".join(f"{len(cohort.features):,} in {title}" for title, cohort in cohorts.items())
+    notes.append(f"Every cohort measured {len(shared):,} of the features ({sizes}), and only those are used.")
+    confounders = list(dict.fromkeys(name for cohort in cohorts.values() for name in cohort.confounders))
+    joined = Cohort(
+        counts, samples, anchor.loc[shared], kinds.pop() if len(kinds) == 1 else "mixed", notes, confounders
+    )
+    return joined, table.assign(used=np.where(used, "yes", "no"))[list(MATCH_COLUMNS)]
+
+
+def _linking_power(cohort: Cohort) -> tuple[float, bool]:
+    """Features are matched to the cohort that names most of them both ways, as that can link any two others."""
+    features = cohort.features
+    has_accession = (features.index.to_series() + " " + features["record"]).str.contains(ACCESSION)
+    both = has_accession & ~features["gene"].str.fullmatch(f"(?:{ACCESSION.pattern}.*)?")
+    return round(both.sum() / max(len(both), 1), 1), not cohort.samples["reserved"].any()
+
+
+def _like_counts(cohort: Cohort) -> pd.DataFrame:
+    """In proportion to the RNA, and where they are not counts, about a million to a sample."""
+    values = cohort.linear
+    return values if cohort.values == "counts" else values * (1e6 / max(values.sum(axis=1).median(), 1e-300))

@@ -1,0 +1,131 @@
+"""The time until an event, which some people had not had when last seen. A higher score is a higher risk."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from exmark.cohort.columns import cells, numbers
+from exmark.cohort.contrast import Contrast
+from exmark.cohort.outcomes.base import Comparable, Floats, Indices, Outcome
+from exmark.cohort.outcomes.metrics import Curve, Metrics, SurvivalFigures, TimeAuc, Use
+from exmark.cohort.outcomes.number import Number
+from exmark.cohort.outcomes.regression import Fit, cox
+from exmark.errors import UserError
+
+FEWEST_EVENTS = 10
+EVENT_WORDS = {
+    **dict.fromkeys(["1", "1.0", "yes", "y", "true", "dead", "died", "deceased", "event"], 1.0),
+    **dict.fromkeys(["0", "0.0", "no", "n", "false", "alive", "living", "censored"], 0.0),
+    "": np.nan,
+}
+
+
+class Survival(Outcome):
+    """`y` has a column of times, and one that is 1 where the event was seen."""
+
+    measure = "Harrell's C"
+    ratio_name = "hazard ratio"
+    model = "exmark.model.cox:CoxModel"
+
+    @classmethod
+    def read(cls, contrast: Contrast, samples: pd.DataFrame) -> tuple[Indices, Self]:
+        assert contrast.time is not None
+        assert contrast.event is not None
+        time, event = numbers(samples, contrast.time), cells(samples, contrast.event)
+        for name, cell in event[~event.str.lower().isin(EVENT_WORDS)].items():
+            raise UserError(f"Column {contrast.event!r} of sample {name!r} is {cell!r}; write yes or no, or 1 or 0.")
+        for name in samples.index[time < 0]:
+            raise UserError(f"Column {contrast.time!r} of sample {name!r} is negative, which no time can be.")
+        y = np.column_stack([time, event.str.lower().map(EVENT_WORDS).to_numpy(float)])
+        rows = np.flatnonzero(~np.isnan(y).any(axis=1))
+        return rows, cls(contrast.labels, y[rows])
+
+    @property
+    def time(self) -> Floats:
+        return self.y[:, 0]
+
+    @property
+    def event(self) -> NDArray[np.bool_]:
+        return self.y[:, 1] == 1
+
+    @cached_property
+    def target(self) -> Floats:
+        """Martingale residuals: events seen less events expected. A feature's link to them is Cox's score test."""
+        times, at_risk, events = _risk_table(self.time, self.event)
+        return self.event - np.cumsum(events / at_risk)[np.searchsorted(times, self.time)]
+
+    @property
+    def strata(self) -> Indices:
+        return self.event.astype(np.intp)
+
+    @property
+    def observed(self) -> NDArray[Any]:
+        return self.time
+
+    @property
+    def details(self) -> dict[str, NDArray[Any]]:
+        return {"event": self.strata}
+
+    @property
+    def plain(self) -> Outcome:
+        return Number(self.labels, self.target)
+
+    @property
+    def goal(self) -> str:
+        return "predicts who has the event sooner"
+
+    def refusal(self) -> str | None:
+        events = self.event.sum()
+        return f"There are {events} events, and a model needs {FEWEST_EVENTS}." if events < FEWEST_EVENTS else None
+
+    def comparable(self) -> Comparable:
+        time, event = self.time, self.event
+        upper, lower = np.nonzero(event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event)))
+        return Comparable(upper, lower, np.zeros(len(upper), np.intp))
+
+    def regress(self, values: Floats) -> Fit:
+        return cox(values, self.time, self.event)
+
+    def metrics(self, scores: Floats, calls: Indices | None, repeats: Indices) -> Metrics:
+        return Metrics()
+
+    def in_use(self, scores: Floats, threshold: float | None, use: Use) -> dict[str, Any]:
+        """A score above 0 is a higher risk than the average training sample's."""
+        high = scores > 0
+        times = use.times or [float(np.median(self.time[self.event]))]
+        groups = {"lower risk": self.take(~high), "higher risk": self.take(high)}
+        figures = SurvivalFigures(
+            events=int(self.event.sum()),
+            auc_at=[TimeAuc(time, self.auc_at(time, scores)) for time in times],
+            hazard_ratio=self.ratio(scores),
+            group_hazard_ratio=self.ratio(high.astype(float), per_deviation=False),
+            curves=[_kaplan_meier(name, group.time, group.event) for name, group in groups.items() if len(group)],
+        )
+        return {"survival": figures}
+
+    def auc_at(self, time: float, scores: Floats) -> float | None:
+        """Those with the event by then against those still without it. Weights make up for the censored (Uno 2007)."""
+        cases, controls = self.event & (self.time <= time), self.time > time
+        if not (cases.any() and controls.any()):
+            return None
+        times, at_risk, censored = _risk_table(self.time, ~self.event)
+        followed = np.append(1, np.cumprod(1 - censored / at_risk))[np.searchsorted(times, self.time[cases])]
+        order = np.sign(scores[cases, None] - scores[controls]).mean(axis=1)
+        return float(np.average((order + 1) / 2, weights=1 / followed))
+
+
+def _risk_table(time: Floats, event: NDArray[np.bool_]) -> Sequence[NDArray[Any]]:
+    """Each distinct time, the number still followed then, and the events then."""
+    times, which, ending = np.unique(time, return_inverse=True, return_counts=True)
+    return times, np.cumsum(ending[::-1])[::-1], np.bincount(which, event, len(times))
+
+
+def _kaplan_meier(name: str, time: Floats, event: NDArray[np.bool_]) -> Curve:
+    times, at_risk, events = _risk_table(time, event)
+    return Curve(
+        name, times.tolist(), np.cumprod(1 - events / at_risk).tolist(), at_risk.tolist(), events.astype(int).tolist()
+    )

@@ -1,0 +1,86 @@
+"""Recognising a library that another pipeline has counted again, under another name.
+
+A library has its own ups and downs in hundreds of features, down to its counting noise, and any pipeline keeps them.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from exmark.cohort.cohort import Cohort
+from exmark.cohort.feature_names import describe
+from exmark.cohort.matching import match_features
+
+Array = NDArray[np.float64]
+
+MOST_FEATURES, FEWEST_FEATURES = 600, 50
+FEWEST_SAMPLES = 6  # to have medians
+MOST_SHARED_FACTORS = 20
+# A match must be this alike, and lead the next best by this many standard errors. benchmarks/recounts.py checks them.
+LEAST_LIKENESS, LEAST_LEAD = 0.45, 5.0
+# Once several have matched, the cohorts are known to overlap, and less will do.
+KNOWN_OVERLAP, LESSER_LIKENESS, LESSER_LEAD = 5, 0.3, 3.0
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """For each library, whether each of some features is above its cohort's median: one bit, as hexadecimal text."""
+
+    features: list[str]
+    libraries: list[str]
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> Self:
+        """Peaks serve only where there is little else, since another pipeline would draw them elsewhere."""
+        level = cohort.linear.median()
+        level = level[level > 0].sort_values(ascending=False, kind="stable")
+        whole = level[cohort.features.loc[level.index, "kind"] != "peak"]
+        features = (whole if len(whole) >= 2 * FEWEST_FEATURES else level).index[:MOST_FEATURES].tolist()
+        if len(cohort.samples) < FEWEST_SAMPLES or len(features) < FEWEST_FEATURES:
+            return cls([], [])
+        return cls(features, [np.packbits(row).tobytes().hex() for row in _above_median(cohort, features)])
+
+    def find_in(self, cohort: Cohort) -> dict[str, int]:
+        """The cohort's samples that are among these libraries, each with its place."""
+        if not self.libraries or len(cohort.samples) < FEWEST_SAMPLES:
+            return {}
+        found = match_features(describe(self.features), cohort.features).found
+        if len(found) < FEWEST_FEATURES:
+            return {}
+        packed = np.array([list(bytes.fromhex(row)) for row in self.libraries], np.uint8)
+        known = np.unpackbits(packed, axis=1)[:, pd.Index(self.features).get_indexer(pd.Index(list(found)))]
+        points = _without_shared_factors(np.vstack([known, _above_median(cohort, list(found.values()))]).astype(float))
+        likeness = points[len(known) :] @ points[: len(known)].T
+        rows, places = np.arange(len(likeness)), likeness.argmax(axis=1)
+        best = likeness[rows, places]
+        # One sample may be a library twice over, as separate runs, but then neither leads the other.
+        likeness[rows, places] = -1
+        lead = (best - np.maximum(likeness.max(axis=1), likeness.max(axis=0)[places])) * np.sqrt(len(found))
+        same = (best >= LEAST_LIKENESS) & (lead >= LEAST_LEAD)
+        if same.sum() >= KNOWN_OVERLAP:
+            same = (best >= LEAST_LIKENESS) | ((best >= LESSER_LIKENESS) & (lead >= LESSER_LEAD))
+        return dict(zip(cohort.samples.index[same], places[same].tolist(), strict=True))
+
+
+def _above_median(cohort: Cohort, features: list[str]) -> NDArray[np.bool_]:
+    values = np.nan_to_num(cohort.linear[features].to_numpy())
+    logs = np.log2(values + values[values > 0].min(initial=np.inf) / 2)
+    logs -= np.median(logs, axis=0)
+    # Each class of RNA has a level of its own in a library, which a matrix of miRNAs alone would not show.
+    classes = cohort.features.loc[features, "class"].to_numpy(str)
+    for columns in (classes == name for name in np.unique(classes)):
+        logs[:, columns] -= np.median(logs[:, columns if columns.sum() >= FEWEST_FEATURES else slice(None)], axis=1)[
+            :, None
+        ]
+    return logs > np.median(logs, axis=0)
+
+
+def _without_shared_factors(points: Array) -> Array:
+    """Unit vectors. Haemolysis or depth can make strangers alike, so the strongest factors are cut down to the rest."""
+    left, lengths, right = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    points = left * np.minimum(lengths, lengths[min(MOST_SHARED_FACTORS, len(points) // 6)]) @ right
+    points -= points.mean(axis=1, keepdims=True)
+    return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
