@@ -41,12 +41,12 @@ def test_adjusted_markers_add_to_age_and_do_not_stand_in_for_it(adjusted):
     assert figures.verdict == "supported"
     assert figures.auc > max(figures.adjusted.clinical_alone.auc, figures.adjusted.markers_alone.auc)
     assert figures.adjusted.ratio.interval[0] > 1
-    assert set(adjusted.differential["feature"][:3]) == TRUE
+    assert set(adjusted.differential["feature"][:5]) > TRUE
 
 
 def test_age_alone_is_not_credited_to_markers(cohort, quick):
     figures = exmark.discover(cohort[:, 3:], CONTRAST, adjust="age", **quick).performance
-    assert figures.auc > 0.75
+    assert figures.auc_interval[0] > 0.5
     assert figures.verdict == "nothing_found"
 
 

@@ -45,7 +45,7 @@ def test_a_repeated_key_is_refused(tmp_path):
         ({"covariates": None}, "at 'covariates': the value is missing"),
         ({"differential": "edger, limma"}, "square brackets"),
         ({"contrasts": {"case": "x", "control": "y"}}, "each contrast under its name"),
-        ({"reference": "r"}, "exactly one of"),
+        ({"counts": None}, "or 'counts'"),
         ({"seed": "many"}, "at 'seed'.*not 'many'"),
         ({"contrasts": {"../up": {"case": "x", "control": "y"}}}, "names a folder"),
         ({"contrasts": {"QC": {"case": "x", "control": "y"}}}, "another name"),

@@ -105,7 +105,7 @@ class Config(DifferentialSettings, DiscoverySettings, CohortSettings):
         if not (self.samples or self.cohorts):
             raise ValueError("give the key 'samples', or 'cohorts' for several")
         if not (self.reference or self.counts or self.cohorts):
-            raise ValueError("give exactly one of 'reference' (to start from reads) and 'counts' (from a matrix)")
+            raise ValueError("give 'reference' (to start from reads) or 'counts' (from a matrix)")
         if self.reference and (self.counts or self.cohorts):
             object.__setattr__(self, "annotation", (*self.annotation, self.reference))
             object.__setattr__(self, "reference", None)
