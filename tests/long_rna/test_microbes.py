@@ -15,6 +15,16 @@ def test_genera_are_counted_as_molecules(count, lane, library, database, tmp_pat
     assert result.host < 0.05 * result.classified
 
 
+def test_host_reads_are_removed_before_a_database_that_misfiles_the_host_sees_them(
+    count, lane, genome, build_database, tmp_path
+):
+    misfiled = {"Streptococcus": genome.contigs["chr1"] + genome.contigs["chrM"] + genome.rrna}
+    count(lane, leftovers=tmp_path / "left.fa.gz")
+    (result,) = classify([tmp_path / "left.fa.gz"], build_database(tmp_path / "database", misfiled), 0.1, 1)
+    assert result.leftover > 400
+    assert result.genera.total() <= 2  # of 14,500 host molecules
+
+
 def test_host_reads_and_repeats_make_no_genus(genome, database, build_database, tmp_path):
     files = [tmp_path / "a.fa.gz", tmp_path / "empty.fa.gz"]
     host, microbe = genome.contigs["chr1"][:100], genome.microbes["Ralstonia"][:100]

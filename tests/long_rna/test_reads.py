@@ -83,6 +83,12 @@ def test_a_umi_in_the_name_counts_as_one_in_the_read(counted, count, library, tm
     assert counts.molecules.sum() == pytest.approx(counted[0].molecules.sum(), rel=0.005)
 
 
+def test_read_1_alone_has_no_umi_to_deduplicate_by(count, library, tmp_path):
+    counts, account = count(written(tmp_path, library.mates[0][:3000]), kit="pico_v3")
+    assert account.measures["duplicate_share"] is None
+    assert counts.molecules.sum() == counts.pairs.sum() > 2000
+
+
 def test_an_index_in_the_name_is_no_umi(count, library, tmp_path):
     reads = enumerate(library.mates[0][:500])
     (tmp_path / "a.fq").write_bytes(b"".join(b"@p%d:ACGTAC\n%s\n+\n%s\n" % (n, r, b"F" * len(r)) for n, r in reads))

@@ -32,11 +32,17 @@ UNSTABLE_BELOW = 0.3
 CONVERGED_BELOW = 1.1
 SUSPECT = {"reagent contaminant": "are known reagent contaminants", "blanks": "are found in the blanks"}
 PLAIN_NAMES = {
-    "dna_share": "DNA contamination",
     "depth": "sequencing depth",
     "platelet": "platelet RNA",
     "kit": "library kit",
     "cluster": "an unrecorded batch",
+    "dna_share": "DNA contamination",
+    "intron_exon_ratio": "intron reads",
+    "three_prime_bias": "3' bias",
+    "rrna_share": "rRNA",
+    "mitochondrial_share": "mitochondrial RNA",
+    "duplicate_share": "duplicates",
+    "insert_length": "insert length",
 }
 
 

@@ -62,10 +62,10 @@ def problems(config: "Config", sheet: Sheet) -> Iterator[str]:
         try:
             LongRnaSettings.model_construct(None, **config.long_rna.for_sample(kit)).leads()
         except ValueError as error:
-            yield f"In {config.samples}, {error} To use a name of your own, define it under long_rna.kits."
+            yield f"In {sheet.path}, {error} To use a name of your own, define it under long_rna.kits."
     for sample in sheet.samples:
         try:
-            yield from _sample_problems(sample, config.samples)
+            yield from _sample_problems(sample, sheet.path)
         except UserError as error:
             yield str(error)
     read_manifest(config.reference)

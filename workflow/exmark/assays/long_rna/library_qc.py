@@ -45,13 +45,13 @@ def _failure(account: Account) -> str:
     return "" if account.fates["in_gene"] else f"none of its {account.input_pairs:,} pairs lies in a nuclear gene"
 
 
-def _figures(account: Account) -> dict[str, float | None]:
+def _figures(account: Account, has_spike_ins: bool) -> dict[str, float | None]:
     pairs, fates = account.input_pairs or math.nan, account.fates
     return {
         "input_reads": account.input_pairs,
         **account.measures,
         "mapped_share": 1 - (fates["too_short"] + fates["unaligned"]) / pairs,
-        "share_spikein": fates["spike_in"] / pairs,
+        **({"share_spikein": fates["spike_in"] / pairs} if has_spike_ins else {}),
         **{f"share_{fate}": fates[fate] / pairs for fate in ("in_gene", "intron", "intergenic")},
     }
 
@@ -70,16 +70,19 @@ def write_library_tables(files: Mapping[str, Path], accounts: Sequence[Account])
     if len(kinds) > 1:
         logger.warning(f"The libraries differ: {found}. If one kit made them all, state it under long_rna.")
 
+    has_spike_ins = any(account.fates["spike_in"] for account in accounts)
     usual = max(sorted({account.strandedness for account in accounts}), key=[a.strandedness for a in accounts].count)
     rows = (
         # The strand changes what is counted, so it is part of the kit that is tested as a confounder.
         [
             one.sample,
             f"{one.kit} {one.strandedness}",
-            *_figures(one).values(),
+            *_figures(one, has_spike_ins).values(),
             "; ".join(_warnings(one, usual)),
             _failure(one),
         ]
         for one in accounts
     )
-    write_table(files["library_qc"], ["sample", "kit", *_figures(accounts[0]), "warning", "failure"], rows)
+    write_table(
+        files["library_qc"], ["sample", "kit", *_figures(accounts[0], has_spike_ins), "warning", "failure"], rows
+    )

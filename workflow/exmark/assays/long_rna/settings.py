@@ -27,6 +27,9 @@ class Leads(Section):
     def flanks(self) -> tuple[str, str]:
         return self.read_1, self.read_2
 
+    def hold_umi(self, paired: bool) -> bool:
+        return "U" in self.read_1 or (paired and "U" in self.read_2)
+
     def __str__(self) -> str:
         parts = [f"read {mate} starts with {_abbreviated(flank)}" for mate, flank in enumerate(self.flanks, 1) if flank]
         return " and ".join(parts) or "the reads start with the insert"

@@ -243,7 +243,7 @@ class _Table:
 def group_copies(
     batches: Iterable[tuple[Reads, Reads]], leads: Leads, *, paired: bool, umi_in_name: bool
 ) -> Iterator[Pairs]:
-    places = _key_places(leads, paired, umi_in_name or "U" in "".join(leads.flanks))
+    places = _key_places(leads, paired, umi_in_name or leads.hold_umi(paired))
     first_places, second_places = places[places[:, 0] == 0], places[places[:, 0] == 1]
     # A key is the exclusive or of a random mark for each base, so that a changed base is a quick change of key.
     marks = np.random.default_rng(0).integers(-(2**63), 2**63, 4 * len(places))

@@ -54,7 +54,7 @@ class Layout:
 
     @property
     def has_umi(self) -> bool:
-        return self.umi_in_name or "U" in "".join(self.leads.flanks)
+        return self.umi_in_name or self.leads.hold_umi(self.paired)
 
     def __str__(self) -> str:
         names = " and ".join(dict.fromkeys(ADAPTERS.get(adapter, adapter) for adapter in self.adapters if adapter))
