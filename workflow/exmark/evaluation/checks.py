@@ -47,7 +47,8 @@ def _adjust_problems(config: "Config", cohort: Cohort) -> Iterator[str]:
                 yield f"adjust: {column!r} is the outcome of contrast {name!r}."
             elif known.min() < 0.5:
                 yield (
-                    f"adjust: most samples of {outcome.labels[known.index[int(known.argmin())]]!r} have no {column!r}, so "
+                    f"adjust: most samples of {outcome.labels[known.index[int(known.argmin())]]!r} have no "
+                    f"{column!r}, so "
                     "having "
                     "one "
                     "would give the outcome away. Name it under `subgroups` or `where` instead."

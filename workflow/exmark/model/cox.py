@@ -13,16 +13,21 @@ from exmark.selection.classifier import PENALTY
 
 
 class CoxModel(BaseEstimator):
-    """Cox's model with the default classifier's inputs and shrinkage. A score is a log hazard ratio."""
+    """Cox's model on the default classifier's softly limited z-scores. A score is a shrunk log hazard ratio."""
 
     stored: ClassVar[tuple[str, ...]] = ("center_", "weight_", "coef_", "intercept_")
 
-    def fit(self, X: Any, outcome: Survival) -> Self:
+    def fit(self, X: Any, outcome: Survival, clinical_terms: int = 0) -> Self:
+        """The last `clinical_terms` columns are no markers."""
         self.center_, spread = center_and_spread(np.asarray(X))
         self.weight_ = 1 / spread
         limited = self._limited(X)
         center, spread = center_and_spread(limited)
-        self.coef_ = cox(limited / spread, outcome.time, outcome.event, PENALTY).weights[None] / spread
+        # Markers were picked for fitting these very events, and clinical terms were not.
+        penalties = np.full(len(spread), max(PENALTY, outcome.event.sum()))
+        penalties[len(spread) - clinical_terms :] = PENALTY
+        spread = spread * np.sqrt(penalties)
+        self.coef_ = cox(limited / spread, outcome.time, outcome.event, penalty=1).weights[None] / spread
         self.intercept_ = -self.coef_ @ center
         return self
 

@@ -115,6 +115,9 @@ def preprocess(study: Study, settings: ModelSettings, needed: Sequence[str] = ()
         "batch": _removable_batches(study),
         "design": design_matrix(study.samples, settings.batch_covariates),
     }
+    clinical = known["clinical"]
+    covariates = Clinical(settings.adjust).fit(None, clinical).terms(clinical, clinical.index).to_numpy()
+    known |= {"covariates": covariates if covariates.size else None, "clinical_terms": covariates.shape[1]}
     steps = preprocessing_steps(
         settings.for_values(study.cohort.values),
         study.cohort.feature_classes,
@@ -142,20 +145,21 @@ def _removable_batches(study: Study) -> np.ndarray:
 
 def select(scaled: Fitted, settings: ModelSettings, related: Sequence[RelatedTask] = (), final: bool = False) -> Fitted:
     """On to a panel and its classifier. Only the `final` fit does the work that merely annotates the list."""
-    clinical = scaled.known["clinical"]
-    covariates = Clinical(settings.adjust).fit(None, clinical).terms(clinical, clinical.index).to_numpy()
     selector = selection_steps(settings.selection, settings.seed, final=final)[0]
     steps = [selector, *_classifying(settings, scaled.known["outcome"])]
-    return scaled.then(steps, related=list(related) or None, covariates=covariates if covariates.size else None)
+    return scaled.then(steps, related=list(related) or None)
 
 
 def refit(scaled: Fitted, markers: Sequence[str], settings: ModelSettings) -> Fitted:
     """On to a classifier of these markers."""
-    return scaled.then([("select", Keep(list(markers))), *_classifying(settings, scaled.known["outcome"])])
+    return scaled.then(
+        [("select", Keep(list(markers))), *_classifying(settings, scaled.known["outcome"])],
+        **({} if settings.adjust else {"clinical_terms": 0}),
+    )
 
 
 def signature_of(scaled: Fitted) -> Fitted:
-    return scaled.then([("classify", Signature())])
+    return scaled.then([("classify", Signature())], clinical_terms=0)
 
 
 def only_assayable(scaled: Fitted, study: Study, rule: Assayable) -> Fitted:

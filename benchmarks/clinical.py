@@ -1,0 +1,99 @@
+"""Survival in kidney cancer beside glmnet, and sequencing panels on qPCR, from the public files as they are.
+
+python -m benchmarks.clinical [survival] [speed] [qpcr]
+"""
+
+import argparse
+import logging
+import subprocess
+import tempfile
+import time
+
+import numpy as np
+import pandas as pd
+
+import exmark
+from benchmarks.measure import DATA, print_table
+from exmark.model.pipeline import preprocess, select
+
+SURVIVAL = {"time": "time", "event": "event"}
+FOLDS = {"evaluation": {"leave_one_batch_out": False}, "selection": {"decoys": False}, "progress": False}
+# The panel of Ngo et al. 2018, which may have been chosen on the sequenced samples.
+PRETERM_PANEL = ["CLCN3", "DAPP1", "PPBP", "MAP3K7CL", "MOB1B", "RAB27B", "RGS18"]
+GLMNET_RESAMPLES = 5
+
+
+def study(name, **settings):
+    return exmark.read_cohort(
+        DATA / "studies" / name / "counts.tsv.gz", DATA / "studies" / name / "samples.tsv", **settings
+    )
+
+
+def survival():
+    cohort = study("survival_kirc")
+    shuffled = cohort.copy()
+    shuffled.obs[["time", "event"]] = cohort.obs[["time", "event"]].sample(frac=1, random_state=0).to_numpy()
+
+    def row(title, given, **settings):
+        found = exmark.discover(given, SURVIVAL, **FOLDS, **settings).performance
+        clinical = found.adjusted.clinical_alone.auc if found.adjusted else None
+        return (
+            title,
+            len(found.panel),
+            found.auc,
+            "{:.2f} to {:.2f}".format(*found.auc_interval),
+            clinical,
+            found.verdict,
+        )
+
+    without_sites = {"batch_removal": "none"}
+    rows = [
+        row("miRNAs", cohort),
+        row("With age and stage", cohort, adjust=["age", "stage"]),
+        row("miRNAs, sites left in", cohort, **without_sites),
+        row("With age and stage, sites left in", cohort, adjust=["age", "stage"], **without_sites),
+        row("Times shuffled", shuffled),
+    ]
+    print_table(["survival_kirc", "Markers", "Nested C", "Interval", "Age and stage alone", "Verdict"], rows)
+
+
+def speed():
+    """glmnet runs a few of the 100 resamples, and its time is scaled up."""
+    quick = FOLDS | {"evaluation": {"folds": 2, "repeats": 1, "leave_one_batch_out": False}}
+    experiment = exmark.discover(study("survival_kirc"), SURVIVAL, **quick).experiment
+    scaled, started = preprocess(experiment.study, experiment.settings), time.process_time()
+    select(scaled, experiment.settings)
+    ours, outcome = time.process_time() - started, experiment.study.outcome
+    script = f"""d <- as.matrix(read.csv('d.csv')); y <- survival::Surv(d[, 1] + 1, d[, 2]); set.seed(0)
+        cat(system.time(for (i in 1:{GLMNET_RESAMPLES}) {{ rows <- sample(nrow(d), 0.9 * nrow(d))
+        glmnet::cv.glmnet(d[rows, -(1:2)], y[rows], family = 'cox', nfolds = 3, dfmax = 30) }})[['user.self']])"""
+    with tempfile.TemporaryDirectory() as folder:
+        pd.DataFrame(np.column_stack([outcome.y, scaled.values])).to_csv(f"{folder}/d.csv", index=False)
+        theirs = float(subprocess.check_output(["Rscript", "-e", script], cwd=folder, stderr=subprocess.DEVNULL))
+    theirs *= 100 / GLMNET_RESAMPLES
+    print_table(
+        ["100 resamples", "exmark, CPU s", "cv.glmnet, CPU s", "Ratio"],
+        [("survival_kirc", ours, theirs, theirs / ours)],
+    )
+
+
+def qpcr():
+    contrast, panels = {"case": "preterm", "control": "term"}, {"published": PRETERM_PANEL}
+    model = exmark.discover(study("preterm_seq_penn"), contrast, panels=panels, progress=False).panels["published"]
+
+    def row(name):
+        found = model.validate(study(name, values="ct"))
+        interval = "{:.2f} to {:.2f}".format(*found.auc_interval)
+        return name, sum(found.samples.values()), found.auc, interval, found.refit and found.refit.auc, found.verdict
+
+    header = ["Scored", "Samples", "AUC, weights carried over", "Interval", "Refitted", "Verdict"]
+    print_table(header, map(row, ["preterm_qpcr_uab", "preterm_qpcr_penn"]))
+
+
+if __name__ == "__main__":
+    parts = {"survival": survival, "speed": speed, "qpcr": qpcr}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
+    logging.disable()
+    for part in parser.parse_args().parts or parts:
+        parts[part]()
