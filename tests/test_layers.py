@@ -5,7 +5,19 @@ import exmark
 
 PACKAGE = Path(exmark.__file__).parent
 FLOW = [
-    *("errors", "words", "staging", "checksums", "source_hash", "kernels", "methods", "section", "cohort", "assays"),
+    *(
+        "errors",
+        "words",
+        "estimators",
+        "staging",
+        "checksums",
+        "source_hash",
+        "kernels",
+        "methods",
+        "section",
+        "cohort",
+        "assays",
+    ),
     *("qc", "preprocessing", "selection", "model", "evaluation", "markers", "discovery", "config", "report"),
     *("prediction", "simulation", "api", "runner", "__main__"),
 ]

@@ -42,6 +42,6 @@ def from_anndata(data: "AnnData", columns: SheetColumns, values: Values | None) 
     roles = {role: role for role in ROLES if role in data.obs and not getattr(columns, role)}
     obs = data.obs.drop(columns="sample", errors="ignore").rename_axis("sample")
     sheet = sheet_from_frame(obs, columns.model_copy(update={**roles, "sample": "sample"}))
-    matrix = matrix_from_frame(data.to_df(), sheet.names, values=values or "log")
+    matrix = matrix_from_frame(data.to_df().T, sheet.names, values=values or "log")
     known = data.var.filter([*FEATURE_COLUMNS, "members", "strand", "flags"]).astype(object).fillna("").astype(str)
     return cohort_of(Matrix(matrix.values, known.loc[matrix.values.columns], matrix.notes), sheet, values)

@@ -70,7 +70,7 @@ class Appraisal:
     def validations(self) -> dict[str, Validation | UserError]:
         """For each validation cohort, the result or why there is none."""
         found: dict[str, Validation | UserError] = {}
-        for title, cohort in self.experiment.reserved.items() if self._locked["markers"] else ():
+        for title, cohort in self.experiment.reserved.items() if self.fitted.panel else ():
             model, settings = LockedModel.of(self._locked), self.experiment.settings
             try:
                 prediction = score_samples(model, cohort, ScoringSettings())

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
+
+from exmark.estimators import checked_values
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -56,11 +58,7 @@ class Step(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _values(self, X: Any, *, reset: bool) -> Floats:
         if not reset:
             check_is_fitted(self)
-        # scikit-learn would inspect a DataFrame column by column, which takes longer than most steps do.
-        given = X.to_numpy() if isinstance(X, pd.DataFrame) else X
-        values = check_array(given, dtype=np.float64, order="C", ensure_all_finite=not self.allows_gaps or "allow-nan")
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        return values
+        return checked_values(self, X, reset=reset, gaps=self.allows_gaps)
 
     def _like(self, X: Any, values: Floats) -> Any:
         if isinstance(X, pd.DataFrame):

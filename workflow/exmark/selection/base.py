@@ -9,14 +9,14 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.linalg import orth
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
+from sklearn.utils.validation import check_is_fitted, check_X_y
 
+from exmark.estimators import checked_values
 from exmark.selection.bounding import standardized
 from exmark.selection.options import Count, check_options
 
@@ -153,9 +153,10 @@ def training_problem(
 ) -> Problem:
     """Check the arguments of `fit`, and note the features on `estimator`."""
     check_options(estimator)
-    validate_data(estimator, X, y, skip_check_array=True)
-    values, y = check_X_y(_plain(X), y, dtype=np.float64, order="C", ensure_min_features=least_features)
-    estimator.n_features_in_ = values.shape[1]
+    if y is None:
+        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    values = checked_values(estimator, X, reset=True, least_features=least_features)
+    y = check_X_y(np.zeros((len(values), 1)), y)[1]
     for name, given in (("groups", groups), ("cohorts", cohorts)):
         if given is not None and len(given) != len(y):
             raise ValueError(f"There are {len(y)} samples but {len(given)} {name}; give one for each sample.")
@@ -172,14 +173,7 @@ def _cohort_codes(cohorts: Any) -> Indices | None:
 def new_values(estimator: BaseEstimator, X: Any) -> Floats:
     """Check the argument of `transform` or `predict` against what `fit` saw."""
     check_is_fitted(estimator)
-    values = check_array(_plain(X), dtype=np.float64, ensure_min_features=0)
-    validate_data(estimator, X, reset=False, skip_check_array=True)
-    return values
-
-
-def _plain(X: Any) -> Any:
-    # scikit-learn would inspect a DataFrame column by column, which takes longer than the selection.
-    return X.to_numpy() if isinstance(X, pd.DataFrame) else X
+    return checked_values(estimator, X, reset=False, least_features=0)
 
 
 class PanelSelector(SelectorMixin, BaseEstimator):
