@@ -107,7 +107,7 @@ class Fitted:
 
 def preprocess(study: Study, settings: ModelSettings, needed: Sequence[str] = ()) -> Fitted:
     """From counts to scaled values. `needed` features pass the filter however rare they are."""
-    known = unlabelled(study.samples, settings.adjust) | {
+    known: dict[str, Any] = unlabelled(study.samples, settings.adjust) | {
         "y": study.outcome.target,
         "outcome": study.outcome,
         "groups": study.subjects,
