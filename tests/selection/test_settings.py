@@ -4,8 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 import exmark
-from exmark.cohort.tables.sheet import read_sheet
-from exmark.config.cohort import given_cohort
+from exmark.config.cohort import preview
 from exmark.config.schema import Config
 from exmark.errors import UserError
 from exmark.selection.checks import problems
@@ -23,7 +22,7 @@ def check(tmp_path):
     def check(selection, contrast=BINARY):
         files = {"samples": tmp_path / "samples.tsv", "counts": tmp_path / "counts.tsv"}
         config = Config(**files, selection=selection, contrasts={"main": contrast, "other": BINARY})
-        return "\n".join(problems(config, given_cohort(config, read_sheet(config.samples))))
+        return "\n".join(problems(config, preview(config)))
 
     return check
 
