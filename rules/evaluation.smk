@@ -8,7 +8,7 @@ from exmark.evaluation.work import plan_chunks
 
 with user_errors_end_the_run():
     PLANNED = planned(CONFIG)
-    CHUNKS = {name: plan_chunks(Study.of(PLANNED, one), CONFIG.evaluation) for name, one in CONFIG.contrasts.items()}
+    CHUNKS = {name: plan_chunks(Study.of(PLANNED, one), CONFIG) for name, one in CONFIG.contrasts.items()}
 
 CHUNK_FILE = out("work/evaluation/{contrast}/{work}/{chunk}.pickle")
 EARLIER_COHORTS = [path for source in CONFIG.selection.prior.cohorts for path in (source.counts, source.samples)]

@@ -50,6 +50,12 @@ def test_python_gives_the_workflows_results(folder, found, run_workflow):
     assert (folder / "saved.json").read_text() == (folder / "results/c/model.json").read_text()
 
 
+def test_results_do_not_depend_on_the_cores(cohort, found):
+    alone = exmark.discover(cohort, CONTRAST, name="c", cores=1, **SETTINGS)
+    assert alone.predictions.equals(found.predictions)
+    assert alone.result.models == found.result.models
+
+
 def test_a_result_displays_as_text_and_in_a_notebook(found):
     for shown in (repr(found), found._repr_html_()):
         assert "A panel of 4 markers" in shown

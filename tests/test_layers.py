@@ -9,6 +9,7 @@ FLOW = [
         "errors",
         "words",
         "estimators",
+        "options",
         "staging",
         "checksums",
         "source_hash",

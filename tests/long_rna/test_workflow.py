@@ -14,7 +14,6 @@ from exmark.config.schema import Config
 from exmark.discovery import conclude
 from exmark.errors import UserError
 from exmark.evaluation.nested import Experiment
-from exmark.evaluation.work import totals
 from exmark.qc.samples import assessed
 from exmark.qc.settings import QcSettings
 from exmark.runner.checks import check_everything
@@ -123,9 +122,7 @@ def test_classes_that_differ_only_in_dna_are_no_finding(tmp_path, genome, refere
     write_libraries(tmp_path, genome, 30, markers=0, dna_in_cases=0.5)
     config = Config(samples="samples.tsv", reference="reference", contrasts={"cancer": CONTRAST}, **QUICK)
     experiment = Experiment.of(counted_cohort(tmp_path, reference, count), "cancer", config.contrasts, config)
-    fits = totals(experiment.study, config.evaluation)
-    fitted = ((work, experiment.run(work, number)) for work, total in fits.items() for number in range(total))
-    performance = conclude(experiment, fitted).performance
+    performance = conclude(experiment, {}).performance
     assert performance.auc > 0.8
     assert performance.verdict == "confounded"
     assert "DNA contamination" in performance.summary

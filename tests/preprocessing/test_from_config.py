@@ -36,7 +36,7 @@ def problems(config):
         ({"normalization": "cpm_without"}, "holds nothing else"),
         ({"normalization": {"method": "cpm_top", "tops": 5}}, "Did you mean 'top'?"),
         ({"batch_removal": {"method": "ruvg", "controls": ["absent"]}}, "lacks the control features 'absent'"),
-        ({"batch_removal": {"method": "ruvs", "k": 0}}, "'k' of 'ruvs' cannot be 0"),
+        ({"batch_removal": {"method": "ruvs", "k": 0}}, "ruvs: 'k' cannot be 0"),
         ({"batch_removal": {"method": "combat", "reference_batch": 9}}, "gives that batch no samples"),
         ({"batch_removal": {"method": "combat", "covariates": "aeg"}}, "Did you mean 'age'?"),
         ({"batch_removal": {"method": "limma", "covariates": ["site"]}}, "never varies within a batch"),
@@ -58,7 +58,7 @@ def test_references_are_checked_against_the_reference_folder(config, tmp_path):
 
 
 def test_missing_r_is_named_only_when_it_is_wanted(config, monkeypatch):
-    monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr(programs, "outside_version", lambda _: None)
     monkeypatch.setattr(programs, "find_spec", lambda _: None)
     assert not problems(config)
     message = problems(config | {"differential": "edger", "export": "combat_seq"})

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
-from tqdm.auto import tqdm
 
 from exmark import prediction
 from exmark.cohort import sources
@@ -27,7 +26,7 @@ from exmark.discovery import Result, conclude
 from exmark.errors import UserError, nearest_hint
 from exmark.evaluation.figures import Performance, ValidationFigures
 from exmark.evaluation.nested import NAMED, PANEL, SIGNATURE, Experiment
-from exmark.evaluation.work import totals
+from exmark.evaluation.parallel import usable_cores
 from exmark.model.file import checked_model, read_model, write_model
 from exmark.model.locked import LockedModel
 from exmark.qc.samples import qc_table
@@ -59,12 +58,15 @@ def discover(
     *,
     name: str = "contrast",
     progress: bool = True,
+    cores: int | None = None,
     **settings: Any,
 ) -> "Discovery":
     """Find, evaluate and lock a panel for one contrast, as the workflow does. Other keywords are config keys.
 
     For several cohorts, give them by name; `cohorts` may then add each one's `groups` or `role`. With None in their
     place, `cohorts` names their files, as in a config.
+
+    It uses at most `cores` cores, by default all. The results do not depend on them.
     """
     contrasts = {**settings.pop("contrasts", {}), name: contrast}
     config, cohorts = _configured(cohort, {**settings, "contrasts": contrasts})
@@ -72,10 +74,7 @@ def discover(
         ready, matches = prepared(config, cohorts)
         refuse(cohort_problems(config, ready))
         experiment = Experiment.of(ready, name, config.contrasts, config)
-        counts = totals(experiment.study, config.evaluation)
-        tasks = [(work, number) for work, total in counts.items() for number in range(total)]
-        bar = tqdm(tasks, "Fitting", leave=False, unit="fit", disable=not progress)
-        result = conclude(experiment, ((work, experiment.run(work, number)) for work, number in bar))
+        result = conclude(experiment, {}, usable_cores(experiment, cores), progress)
     return Discovery(config, ready, matches, experiment, result)
 
 

@@ -2,13 +2,14 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from tqdm.auto import tqdm
 
 from exmark.cohort.tables.writing import write_frame, write_json
 from exmark.evaluation import verdict
@@ -18,14 +19,17 @@ from exmark.evaluation.effects import EFFECT_COLUMNS, pooled_effects
 from exmark.evaluation.figures import Confounding, Performance, SizeAuc
 from exmark.evaluation.held_out import PREDICTION_COLUMNS, HeldOut
 from exmark.evaluation.nested import NAMED, PANEL, SIGNATURE, UNRESTRICTED, Experiment, pairs_of
+from exmark.evaluation.parallel import run_fits
 from exmark.evaluation.stability import kuncheva, nogueira
 from exmark.evaluation.validation import Validation
+from exmark.evaluation.work import all_fits
 from exmark.markers import manuscript
 from exmark.markers.qpcr import Assay
 from exmark.markers.table import BIOMARKER_COLUMNS, FREQUENCY_COLUMNS, QPCR_COLUMNS, Markers, fasta_text
 from exmark.model.file import write_model
 from exmark.model.locked import Claim, lock
 from exmark.preprocessing.design import erasure_warning
+from exmark.words import counted
 
 logger = logging.getLogger(__name__)
 
@@ -53,19 +57,25 @@ class Result:
             )
 
 
-def conclude(experiment: Experiment, made: Iterable[tuple[str, Any]]) -> Result:
-    """`made` is each kind of work with what `Experiment.run` gave for it, in the order of the fits' numbers."""
+def conclude(
+    experiment: Experiment, made: Mapping[tuple[str, int], Any], cores: int = 1, progress: bool = False
+) -> Result:
+    """`made` has what `Experiment.run` gave in other jobs. The remaining fits are made here."""
+    wanted = all_fits(experiment.study, experiment.settings.evaluation)
+    tasks = [task for task in wanted if task not in made]
+    logger.info("Making %s on %d samples", counted(len(tasks), "fit"), len(experiment.study))
+    bar = tqdm(run_fits(experiment, tasks, cores), "Fitting", len(tasks), leave=False, unit="fit", disable=not progress)
+    made = {**made, **dict(zip(tasks, bar, strict=True))}
     fits: dict[str, list[Any]] = defaultdict(list)
-    for work, fit in made:
-        fits[work] += [] if fit is None else [fit]
+    for work, number in wanted:
+        fits[work] += [] if made[work, number] is None else [made[work, number]]
     study, settings = experiment.study, experiment.settings
     names = [PANEL, SIGNATURE, *(NAMED + name for name in settings.panels)]
     performance, tables = _unfitted(experiment), _unfitted_tables(experiment)
     claim = Claim(performance.verdict, performance.summary, performance.samples)
     models = dict.fromkeys(names, lock(experiment.name, experiment.contrast, claim, study, None, None))
     if len(HeldOut(study, fits["folds"]).pairs):
-        logger.info("Selecting on all %d samples", len(study))
-        fitted = experiment.fit_all()
+        [fitted] = fits["final"]
         appraisals = {name: Appraisal(experiment, fits, name, fitted[name]) for name in names}
         performance = _with_figures(performance, appraisals)
         tables |= _fitted_tables(appraisals[PANEL], performance, tables["marker_values"])

@@ -100,7 +100,7 @@ class Experiment:
         return cls.of(Cohort.load(cohort), name, parsed, DiscoverySettings(**settings))
 
     def run(self, work: str, number: int) -> Any:
-        """One of the fits that `work.totals` counts. None if too few samples are left for it."""
+        """One of `work.all_fits`. None if too few samples are left for it."""
         if not self._can_be_fitted:
             return None
         fits = {
@@ -108,11 +108,9 @@ class Experiment:
             "batches": self.batch_fold,
             "cohorts": self.cohort_fold,
             "permutations": self.shuffled_auc,
+            "final": lambda _: self._fit(self.study, (), final=True)[1],
         }
         return fits[work](number)
-
-    def fit_all(self) -> dict[str, Fitted]:
-        return self._fit(self.study, (), final=True)[1]
 
     def outer_fold(self, index: int, detail: Detail = "everything") -> Fold:
         """The `index`th fold of all repeats, counted from 0."""

@@ -1,12 +1,13 @@
 """The fits that evaluating a contrast takes, and how jobs share them. A fit's kind and number decide its result."""
 
 from exmark.cohort.study import Study
-from exmark.evaluation.settings import EvaluationSettings
+from exmark.evaluation.settings import DiscoverySettings, EvaluationSettings
 
 # With more batches than this, several are left out at a time.
 MOST_BATCH_FITS = 20
 # A job fits about this many samples in all, so that its start-up is a small part of its time.
 SAMPLES_PER_JOB = 1200
+QUICK_SAMPLES_PER_JOB = 4000
 # Permutations come in hundreds, so their jobs can be longer and still keep every core busy.
 LONGER_FOR_PERMUTATIONS = 8
 
@@ -24,11 +25,26 @@ def totals(study: Study, settings: EvaluationSettings) -> dict[str, int]:
     return counts if study.can_be_fitted(settings.folds) else dict.fromkeys(counts, 0)
 
 
-def plan_chunks(study: Study, settings: EvaluationSettings) -> dict[str, list[str]]:
+def all_fits(study: Study, settings: EvaluationSettings) -> list[tuple[str, int]]:
+    """Each fit's kind and number. The one on all samples is first, since it takes longest."""
+    return [
+        ("final", 0),
+        *((work, number) for work, total in totals(study, settings).items() for number in range(total)),
+    ]
+
+
+def plan_chunks(study: Study, discovery: DiscoverySettings) -> dict[str, list[str]]:
+    """With the default methods, which are quick, a usual cohort's fits are left to the job that concludes."""
+    settings, usual = discovery.evaluation, DiscoverySettings()
+    quick = (discovery.selection, discovery.normalization) == (usual.selection, usual.normalization)
+    counts = totals(study, settings)
+    samples = len(study) * (sum(counts.values()) - counts["permutations"])
+    if quick and not settings.fits_per_job and samples <= QUICK_SAMPLES_PER_JOB:
+        counts = {"permutations": counts["permutations"]}
     per_job = settings.fits_per_job or max(1, SAMPLES_PER_JOB // max(len(study), 1))
     permutations = (settings.fits_per_job or LONGER_FOR_PERMUTATIONS * per_job) // (settings.folds * settings.repeats)
     sizes = {"cohorts": 1, "permutations": max(1, permutations)}
-    return {work: chunk_names(total, sizes.get(work, per_job)) for work, total in totals(study, settings).items()}
+    return {work: chunk_names(total, sizes.get(work, per_job)) for work, total in counts.items()}
 
 
 def chunk_names(total: int, per_job: int) -> list[str]:

@@ -9,7 +9,7 @@ from exmark.cohort.outcomes.base import Floats
 from exmark.cohort.outcomes.regression import cox
 from exmark.cohort.outcomes.survival import Survival
 from exmark.selection.bounding import center_and_spread, softly_limited
-from exmark.selection.classifier import PENALTY
+from exmark.selection.classifier import PENALTY, marker_restraint
 
 
 class CoxModel(BaseEstimator):
@@ -23,11 +23,8 @@ class CoxModel(BaseEstimator):
         self.weight_ = 1 / spread
         limited = self._limited(X)
         center, spread = center_and_spread(limited)
-        # Markers were picked for fitting these very events, and clinical terms were not.
-        penalties = np.full(len(spread), max(PENALTY, outcome.event.sum()))
-        penalties[len(spread) - clinical_terms :] = PENALTY
-        spread = spread * np.sqrt(penalties)
-        self.coef_ = cox(limited / spread, outcome.time, outcome.event, penalty=1).weights[None] / spread
+        spread = spread * marker_restraint(len(spread), clinical_terms, outcome.event.sum())
+        self.coef_ = cox(limited / spread, outcome.time, outcome.event, PENALTY).weights[None] / spread
         self.intercept_ = -self.coef_ @ center
         return self
 

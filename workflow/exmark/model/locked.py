@@ -91,7 +91,7 @@ class LockedModel:
 
 def _check_score(pipeline: Pipeline, training: TrainingSummary, features: list[str]) -> float:
     """The score of the average training sample, which shows on loading that no step was lost or changed."""
-    return float(pipeline.scores(pd.DataFrame([training.mean_counts], columns=features)).flat[0])
+    return float(pipeline.scores(pd.DataFrame(np.array([training.mean_counts]), columns=features)).flat[0])
 
 
 def leading_markers(fitted: Fitted) -> list[str]:
@@ -128,7 +128,7 @@ def lock(
         "features": features,
         "steps": [freeze(role, step) for role, step in steps.steps],
         "check_score": _check_score(steps, training, features),
-        "training": asdict(training),
+        "training": vars(training),
         "effects": [],
         "matrix": None,
         "feature_definition": None,

@@ -1,12 +1,11 @@
 """From config entries to their steps."""
 
 from collections.abc import Mapping
-from typing import Any, get_type_hints
-
-from pydantic import TypeAdapter, ValidationError
+from typing import Any
 
 from exmark.errors import UserError
 from exmark.methods import BATCH_REMOVERS, NORMALIZERS, build
+from exmark.options import check_options
 from exmark.preprocessing.scaling import Log2
 from exmark.preprocessing.settings import PreprocessingSettings
 from exmark.section import Method
@@ -15,14 +14,11 @@ from exmark.section import Method
 def with_options(table: Mapping[str, str], method: Method) -> Any:
     """The named step, its options checked against the annotations of its constructor."""
     step = build(table, method.method, **method.options)
-    for option, value in method.options.items():
-        hint = get_type_hints(type(step).__init__, include_extras=True)[option]
-        try:
-            step.set_params(**{option: TypeAdapter(hint).validate_python(value)})
-        except ValidationError as error:
-            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-            raise UserError(f"Option {option!r} of {method.method!r} cannot be {value!r}: {cause}.") from None
-    return step
+    try:
+        checked = check_options(step, strict=False)
+    except ValueError as error:
+        raise UserError(f"{method.method}: {error}") from None
+    return step.set_params(**{option: checked[option] for option in method.options})
 
 
 def configured(table: Mapping[str, str], method: Method, feature_classes: Mapping[str, str]) -> Any:

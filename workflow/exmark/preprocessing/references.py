@@ -31,7 +31,8 @@ def _stable_columns(counts: Floats, count: int, allowed: Indices) -> Indices:
         return allowed[:0]
     detected = (counts > 0).mean(axis=0)[allowed]
     allowed = allowed[(detected > 0) & (detected >= np.sort(detected)[-min(4 * count, len(allowed))])]
-    sizes = counts.sum(axis=1) * Tmm().fit(counts).factors(counts)
+    sizes = counts.sum(axis=1)
+    sizes = sizes * Tmm().learn_factors(counts, sizes)
     logs = np.log2(per_million(counts[:, allowed] + HALF_READ, sizes))
     # An assay must find its references in every sample, so only the more abundant half competes.
     abundant = np.argsort(-logs.mean(axis=0), kind="stable")[: max(len(allowed) // 2, 2 * count)]

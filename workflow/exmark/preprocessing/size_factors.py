@@ -32,7 +32,7 @@ class FactorNormalizer(Step):
         """One sample's factor, or 0 when it has none. Such a sample gets plain CPM."""
 
     def learn(self, values: Floats) -> None:
-        self._learn_factors(values, values.sum(axis=1))
+        self.learn_factors(values, values.sum(axis=1))
 
     def factors(self, counts: Floats) -> Floats:
         """What `edgeR::calcNormFactors` returns, when these are the training samples."""
@@ -43,9 +43,9 @@ class FactorNormalizer(Step):
 
     def _learn_and_apply(self, values: Floats) -> Floats:
         sizes = values.sum(axis=1)
-        return per_million(values, sizes * self._learn_factors(values, sizes))
+        return per_million(values, sizes * self.learn_factors(values, sizes))
 
-    def _learn_factors(self, counts: Floats, sizes: Floats) -> Floats:
+    def learn_factors(self, counts: Floats, sizes: Floats) -> Floats:
         filled = sizes > 0
         if not filled.any():
             raise UserError("Every library is empty, so there is nothing to normalise.")

@@ -17,8 +17,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, check_X_y
 
 from exmark.estimators import checked_values
+from exmark.options import Count, check_options
 from exmark.selection.bounding import standardized
-from exmark.selection.options import Count, check_options
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

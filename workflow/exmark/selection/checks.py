@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.matching import features_named
-from exmark.selection.options import check_options
+from exmark.options import check_options
 from exmark.selection.settings import DEFAULT_CLASSIFIER, SelectionSettings
 
 if TYPE_CHECKING:

@@ -11,16 +11,24 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.metaestimators import available_if
 
 from exmark.methods import SELECTORS, build
+from exmark.options import check_options
 from exmark.selection.base import Floats, Problem, new_values, training_problem
 from exmark.selection.bounding import center_and_spread, softly_limited
 from exmark.selection.cohorts import cohort_weights
-from exmark.selection.options import check_options
 from exmark.selection.scoring import log_probabilities
 from exmark.selection.settings import DEFAULT_CLASSIFIER
 from exmark.selection.stored_forest import forest_chances, grow_nodes
 
 # Markers were picked for fitting these very samples, so their weights are shrunk far more than tuning would suggest.
 PENALTY = 10.0
+
+
+def marker_restraint(columns: int, clinical_terms: int, information: float) -> Floats:
+    """Divisors for columns that are then penalised alike. `information` is the events, or half the samples.
+
+    Markers were picked for fitting these very samples and clinical terms were not, so their penalty grows with it.
+    """
+    return np.where(np.arange(columns) < columns - clinical_terms, np.sqrt(max(1, information / PENALTY)), 1)
 
 
 class PanelClassifier(ClassifierMixin, BaseEstimator):
@@ -38,7 +46,8 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         self.options = options
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, cohorts: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, cohorts: Any = None, clinical_terms: int = 0) -> Self:
+        """The last `clinical_terms` columns are no markers."""
         problem = training_problem(self, X, y, groups, cohorts, least_features=0)
         self.classes_ = np.empty(0) if problem.continuous else np.unique(y)
         self.center_, spread = center_and_spread(problem.X)
@@ -47,7 +56,7 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         if not self.weight_.any():
             self._fit_constant(problem)
         elif self.model == DEFAULT_CLASSIFIER:
-            self._fit_bounded(problem)
+            self._fit_bounded(problem, clinical_terms)
         else:
             self._fit_tuned(problem)
         return self
@@ -84,9 +93,11 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
             self.intercept_ = np.log(shares if multinomial else (shares / (1 - shares))[int(len(shares) == 2) :])
         self.coef_ = np.zeros((len(self.intercept_), problem.X.shape[1]))
 
-    def _fit_bounded(self, problem: Problem) -> None:
+    def _fit_bounded(self, problem: Problem, clinical_terms: int) -> None:
         limited = self._limited(problem.X)
         spread = center_and_spread(limited)[1]
+        if clinical_terms:
+            spread = spread * marker_restraint(len(spread), clinical_terms, len(limited) / 2)
         model = Ridge() if problem.continuous else LogisticRegression(solver="newton-cholesky")
         # Each cohort has a level of its own, on a scale that all but escapes the penalty. Scores leave it out.
         weights = cohort_weights(problem)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, check_X_y
 
 from exmark.errors import UserError
 from exmark.methods import SELECTORS, build
+from exmark.options import Correlation, Count, LeaveOut, Rate, Recurrence, check_options
 from exmark.selection.base import (
     Indices,
     OutcomeKind,
@@ -25,7 +26,6 @@ from exmark.selection.base import (
 )
 from exmark.selection.consensus import Consensus, tally
 from exmark.selection.decoys import against_decoys
-from exmark.selection.options import Correlation, Count, LeaveOut, Rate, Recurrence, check_options
 from exmark.selection.redundancy import stand_ins
 from exmark.selection.settings import DEFAULT_SELECTOR, DUPLICATE_CORRELATION, Resampling, applied_fdr
 from exmark.selection.sizing import smallest_good_size

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from exmark.methods import SELECTORS
+from exmark.options import Correlation, LeaveOut, Recurrence
 from exmark.section import HomePath, Labels, Method, OneOrMany, Section, one_of
-from exmark.selection.options import Correlation, LeaveOut, Recurrence
 
 DEFAULT_SELECTOR = "distilled"
 DEFAULT_CLASSIFIER = "bounded"

@@ -28,7 +28,7 @@ class Signature(PanelClassifier):
     def __init__(self) -> None:
         """It has no options."""
 
-    def _fit_bounded(self, problem: Problem) -> None:
+    def _fit_bounded(self, problem: Problem, clinical_terms: int) -> None:
         limited = self._limited(problem.X)
         center, spread = center_and_spread(limited)
         outcome = problem.y[:, None] if problem.continuous else np.eye(len(self.classes_))[problem.y]

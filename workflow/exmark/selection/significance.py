@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import betaincc
+from scipy.special import betainc
 from scipy.stats import false_discovery_control
 
 from exmark.selection.base import Floats, Problem
@@ -33,7 +33,7 @@ def single_feature_evidence(problem: Problem) -> Evidence:
     values = standardized(problem.adjusted(bounded(problem.X)))
     explained = np.square(basis.T @ values, dtype=float).sum(axis=0) / samples
     # By chance, the share of variance that the outcome explains has a beta distribution.
-    p_values = betaincc(terms / 2, max(samples - terms - problem.known.shape[1], 1) / 2, np.minimum(explained, 1))
+    p_values = betainc(max(samples - terms - problem.known.shape[1], 1) / 2, terms / 2, np.maximum(1 - explained, 0))
     strong = explained > WEAK_CORRELATION**2 * explained.max()
     return Evidence(strong, false_discovery_control(p_values))
 

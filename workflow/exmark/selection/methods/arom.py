@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field
 from scipy.stats import rankdata
 
+from exmark.options import Count
 from exmark.selection.base import (
     Floats,
     Indices,
@@ -20,7 +21,6 @@ from exmark.selection.base import (
     SharingRanker,
     top,
 )
-from exmark.selection.options import Count
 from exmark.selection.solvers.hinge import solve_hinge
 from exmark.selection.solvers.moments import Moments, fisher_scores
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from exmark.options import Count
 from exmark.selection.base import Floats, Indices, Problem, Resample, ScoringRanker, top
-from exmark.selection.options import Count
 from exmark.selection.solvers.moments import fisher_scores
 
 

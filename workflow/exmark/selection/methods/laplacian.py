@@ -7,8 +7,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from exmark.options import Count
 from exmark.selection.base import Floats, Indices, Problem, Resample, ScoringRanker
-from exmark.selection.options import Count
 from exmark.selection.solvers.differences import Differences, nearest
 from exmark.selection.solvers.moments import Moments
 

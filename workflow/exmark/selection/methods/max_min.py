@@ -15,11 +15,11 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.stats import rankdata
 from sklearn.manifold import MDS
 
+from exmark.options import Count
 from exmark.selection.base import Floats, Indices, Problem, Resample, SharingRanker, top
 from exmark.selection.methods.chi_square import ChiSquare
 from exmark.selection.methods.fisher import Fisher
 from exmark.selection.methods.laplacian import Laplacian
-from exmark.selection.options import Count
 from exmark.selection.solvers.moments import fisher_scores
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from exmark.options import Count
 from exmark.selection.base import Floats, Problem, Resample, ScoringRanker
-from exmark.selection.options import Count
 from exmark.selection.solvers.differences import Differences, nearest
 
 Mask = NDArray[np.bool_]
