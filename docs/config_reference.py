@@ -15,22 +15,14 @@ from exmark.section import Method
 INTRODUCTION = """\
 # Config reference
 
-<!-- Written by config_reference.py; change the descriptions in workflow/exmark/config/. -->
+<!-- Written by config_reference.py from the descriptions in each stage's settings. -->
 
-A config needs `samples` and one of `reference` and `counts`, and `contrasts` to select markers. Everything else has a
-default. Unknown and repeated keys are refused. Paths are read from the working directory, and FASTQ paths from the
-sheet's folder. `exmark check config.yaml` lists every problem at once.
+A config needs `samples` with `reference` or `counts`, or else `cohorts`. Paths are read from the working directory.
+`exmark check` lists every problem, such as an unknown key. A method is a name, or a name with options:
 
 ```yaml
-samples: samples.tsv
-reference: human/
-contrasts:
-  crc: {case: [CRC], control: [healthy]}
-normalization: {method: cpm_top, top: 20}  # a method is a name, or a name with options
-selection: {size: 6}
-```
-
-Methods' options are on the [methods](methods.md) pages."""
+normalization: {method: cpm_top, top: 20}
+```"""
 
 
 def _default(field: FieldInfo) -> str:
@@ -44,15 +36,18 @@ def _default(field: FieldInfo) -> str:
 
 
 def _lines(section: type[BaseModel], place: str) -> Iterator[str]:
+    """A section that is also at the top level is described there only."""
     yield f"\n## {f'`{place}`' if place else 'Top level'}\n\n| Key | Default | Meaning |\n|---|---|---|"
     for key, field in section.model_fields.items():
         if field.description:
             meaning = field.description.replace("|", "\\|")
             yield f"| `{key}` | {_default(field)} | {meaning} |"
+        elif place and key in Config.model_fields:
+            yield f"| `{key}` |  | As [`{key}`](#{key}). |"
     for key, field in section.model_fields.items():
         name = f"{place}.{key}".lstrip(".") + (".<name>" if get_origin(field.annotation) is dict else "")
         for inner in sections_in(field.annotation):
-            if inner is not Method:
+            if inner is not Method and not (place and not field.description and key in Config.model_fields):
                 yield from _lines(inner, name)
 
 

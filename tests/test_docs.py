@@ -4,9 +4,17 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
+
+from exmark.config.loading import parse_config
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+EXAMPLES = [
+    pytest.param(example, id=f"{page.stem}-{number}")
+    for page in PAGES
+    for number, example in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL), 1)
+]
 
 
 def test_the_config_reference_is_current():
@@ -22,3 +30,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_a_yaml_example_is_a_valid_config(example):
+    given = yaml.safe_load(example)
+    start = {} if given.keys() & {"samples", "cohorts"} else {"samples": "samples.tsv", "reference": "human"}
+    assert parse_config(start | given).model_fields_set >= given.keys()

@@ -13,36 +13,17 @@ Kind = Literal["binary", "multiclass", "continuous", "survival"]
 class Contrast(Section):
     """Give `case` and `control`, or `classes`, or `outcome`, or `time` and `event`."""
 
-    case: Labels = Field((), description="The group to detect, or a list of groups to pool.")
-    control: Labels = Field((), description="The group to tell the cases from, or a list of groups to pool.")
+    case: Labels = Field((), description="The group to detect, or a list to pool.")
+    control: Labels = Field((), description="The control group, or a list to pool.")
     classes: tuple[Labels, ...] = Field(
-        (),
-        description="In place of `case` and `control`: several classes to tell apart, the control first. Each is a "
-        "group or a list of groups to pool.",
+        (), description="Or several classes, the control first. Each is a group or a list."
     )
-    outcome: Label | None = Field(
-        None,
-        description="In place of `case` and `control`: a sheet column of numbers to predict. Samples without a value "
-        "are left out.",
-    )
-    time: Label | None = Field(
-        None, description="In place of `case` and `control`: a sheet column of times to an event, or to the last visit."
-    )
-    event: Label | None = Field(
-        None, description="With `time`: the column that says yes or no, or 1 or 0, to the event."
-    )
-    where: dict[Label, Labels] = Field(
-        {},
-        description="Use only samples with these values, as in `{stage: [1, 2]}`. A group that has no value in the "
-        "column, as controls have no stage, stays whole. For numbers, a value may be a range, such as `40-60` or "
-        "`>=60`.",
-    )
-    groups: Labels = Field((), description="With `outcome` or `time`: use only these groups. By default, all.")
-    share_with: Labels = Field(
-        (),
-        description="Other contrasts whose samples help to decide which features are relevant, so that a small group "
-        "borrows strength from a large one. It needs a selector that can use them, such as `spike_slab`.",
-    )
+    outcome: Label | None = Field(None, description="Or a column of numbers to predict.")
+    time: Label | None = Field(None, description="Or a column of times to an event.")
+    event: Label | None = Field(None, description="With `time`: the column that says whether it happened.")
+    where: dict[Label, Labels] = Field({}, description="Use only samples with these values, as in `{stage: [1, 2]}`.")
+    groups: Labels = Field((), description="With `outcome` or `time`: use only these groups.")
+    share_with: Labels = Field((), description="Other contrasts to borrow strength from, with `spike_slab` or `arom`.")
 
     @model_validator(mode="after")
     def one_question(self) -> Self:

@@ -14,15 +14,11 @@ UserPath = Annotated[HomePath, AsTyped]
 class CohortSource(Section):
     samples: UserPath = Field(description="Its sample sheet.")
     counts: UserPath = Field(description="Its matrix, or the `output` folder of a run on its reads.")
-    values: Values | None = Field(None, description="What its matrix holds. Left out, it is the top-level `values`.")
-    groups: dict[Label, Label] = Field(
-        {}, description="Its own names for groups, each with the contrasts' name, as in `{Healthy donor: healthy}`."
-    )
-    headings: dict[Label, Label] = Field(
-        {}, description="Its own headings for other columns, each with the shared one, as in `{Age at draw: age}`."
-    )
+    values: Values | None = Field(None, description="As the top-level key, which is its default.")
+    groups: dict[Label, Label] = Field({}, description="Renames its groups.")
+    headings: dict[Label, Label] = Field({}, description="Renames its other columns.")
     role: Literal["discovery", "validation"] = Field(
-        "discovery", description="A `validation` cohort is never trained on. The locked model scores it once."
+        "discovery", description="Or `validation`, which is never trained on."
     )
     columns: SheetColumns = SheetColumns()
     counts_format: CountsFormat = CountsFormat()

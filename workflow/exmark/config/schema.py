@@ -40,46 +40,34 @@ ContrastName = Annotated[FileName, AfterValidator(_usable_as_folder)]
 
 class PredictSettings(ScoringSettings):
     model: UserPath = Field(description="A `model.json` from an earlier run.")
-    against: UserPath | None = Field(None, description="A second locked model, to compare with on the same samples.")
+    against: UserPath | None = Field(None, description="A second locked model to compare with.")
 
 
 class CohortSettings(Section):
-    samples: UserPath | None = Field(
-        None,
-        description="The sample sheet: columns `sample` and `group`; optionally `fastq`, `batch`, `subject`, `kit`.",
-    )
-    reference: UserPath | None = Field(
-        None,
-        description="To start from reads: the folder that `exmark reference` built. For small RNA, "
-        "any folder of `<class>.fa[.gz]` files will do.",
-    )
-    assay: AssayName = Field("small_rna", description="The kind of library, when starting from reads.")
-    counts: UserPath | None = Field(None, description="To start from a matrix: raw counts, features by samples.")
+    samples: UserPath | None = Field(None, description="The sample sheet.")
+    reference: UserPath | None = Field(None, description="To start from reads: the reference folder.")
+    assay: AssayName = Field("small_rna", description="`small_rna` or `long_rna`, when starting from reads.")
+    counts: UserPath | None = Field(None, description="To start from a matrix: its file.")
     values: Values | None = Field(
         None,
-        description="What `counts` holds: `counts` (raw reads), `normalized` (such as CPM), `log` or `ct` (qPCR). "
-        "Left out, it is raw counts, unless `normalization` is `none`.",
+        description="What the matrix holds: `counts`, `normalized`, `log` or `ct`. By default, counts; with "
+        "`normalization: none`, it is guessed.",
     )
-    groups: dict[Label, Label] = Field(
-        {}, description="The sheet's own names for groups, each with the name that a contrast or a model uses."
-    )
+    groups: dict[Label, Label] = Field({}, description="Renames the sheet's groups, as in `{Healthy donor: healthy}`.")
     cohorts: dict[FileName, CohortSource] = Field(
-        {}, description="In place of `samples` and `counts`: several cohorts to learn from, each under its name."
+        {}, description="Several cohorts by name, in place of `samples` and `counts`."
     )
     annotation: Annotated[tuple[UserPath, ...], OneOrMany] = Field(
         (),
-        description="For a matrix: files that give its features' sequences, or pair their accessions with names. Each "
-        "is "
-        "a reference folder, a FASTA or GTF file, or a table of the two. A `reference` given beside `counts` is one "
-        "too.",
+        description="Files that give a matrix's sequences, or pair accessions with names: reference folders, FASTA, "
+        "GTF or two-column tables.",
     )
-    output: UserPath = Field(Path("results"), description="The folder for results; give each cohort its own.")
-    contrasts: dict[ContrastName, Contrast] = Field({}, description="The comparisons, each under its folder's name.")
+    output: UserPath = Field(Path("results"), description="The folder for results.")
+    contrasts: dict[ContrastName, Contrast] = Field({}, description="The comparisons, by name.")
     features: str = Field(
         "combined",
-        description="The matrix that selection uses when starting from reads. For small RNA: `combined` (miRNAs, "
-        "piRNAs and peaks, each read counted once), `full_length`, `peaks` or `isomirs`. For long RNA: `genes` (its "
-        "default), `gene_reads`, `spliced` or `circles`. For both: `microbes`.",
+        description="From reads, the matrix to select from: `combined`, `full_length`, `peaks`, `isomirs` or "
+        "`microbes`. Long RNA has its own, and defaults to `genes`.",
     )
     counts_format: CountsFormat = CountsFormat()
     reads: ReadsSettings = ReadsSettings()
@@ -93,7 +81,7 @@ class CohortSettings(Section):
 
 class Config(DifferentialSettings, DiscoverySettings, CohortSettings):
     predict: PredictSettings | None = Field(
-        None, description="Score these samples with a locked model, in place of selecting markers."
+        None, description="Score with a locked model, in place of selecting markers."
     )
 
     @model_validator(mode="after")

@@ -14,18 +14,13 @@ BatchRule = Literal["new", "known", "adapt"]
 class Assayable(Section):
     """Keeps the panel to what an assay can measure."""
 
-    min_cpm: float = Field(0, ge=0, description="The least median counts per million, in the class that has most.")
-    classes: Labels = Field((), description="The RNA classes to take markers from, such as `miRNA`. By default, all.")
+    min_cpm: float = Field(0, ge=0, description="The least median CPM, in the class that has most.")
+    classes: Labels = Field((), description="The RNA classes to take markers from.")
 
 
 class ModelSettings(PreprocessingSettings):
-    adjust: Labels = Field(
-        (),
-        description="Sheet columns, such as age or CEA, that the markers must add to. The locked model holds them too.",
-    )
-    assayable: Assayable | None = Field(
-        None, description="Choose markers only among these. The report shows what that costs in AUC."
-    )
+    adjust: Labels = Field((), description="Sheet columns that the markers must add to.")
+    assayable: Assayable | None = Field(None, description="Choose only markers that can be assayed.")
     selection: SelectionSettings = SelectionSettings()
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds every split and resample.")
 
@@ -38,21 +33,9 @@ class ModelSettings(PreprocessingSettings):
 
 class ScoringSettings(Section):
     batches: BatchRule = Field(
-        "new",
-        description="`new`: no batch is taken for a training batch, and each sample scores the same alone or among "
-        "others. `known`: a batch that has a training batch's name is that batch. `adapt`: learn each new batch's "
-        "shift from its own samples, which needs a class mix like the training set's.",
+        "new", description="Or `known` or `adapt`; see [batches](validating-a-model.md#thresholds-and-batches)."
     )
-    absent_is_zero: bool = Field(
-        False,
-        description="Take a feature that `counts` lacks as having no reads. By default a missing marker stops the run.",
-    )
-    controls: Labels = Field(
-        (),
-        description="Local controls on which to set the threshold anew: sample IDs, or a group of their own in the "
-        "sheet. No validation counts them.",
-    )
-    specificity: float = Field(0.9, gt=0, lt=1, description="With `controls`: the share of controls to be cleared.")
-    references: Labels = Field(
-        (), description="For Ct values and a sequencing model: the reference RNAs. By default, the mean of all targets."
-    )
+    absent_is_zero: bool = Field(False, description="Take a missing feature as having no reads.")
+    controls: Labels = Field((), description="Local controls to set the threshold on: IDs, or a group.")
+    specificity: float = Field(0.9, gt=0, lt=1, description="The share of those controls to clear.")
+    references: Labels = Field((), description="For Ct values and a sequencing model: the reference RNAs.")

@@ -25,15 +25,15 @@ class FilterSettings(Section):
     min_reads: float | None = Field(
         default=None,
         ge=0,
-        description="A feature counts as detected in a sample with this many reads. Left out, it is 5; with "
-        "`normalization: none` there are no reads, so any value but zero counts. 0 keeps every feature.",
+        description="Reads with which a feature is detected. By default 5, or any value if normalised. 0 keeps every "
+        "feature.",
     )
     min_fraction: float | None = Field(
         default=None,
         ge=0,
         le=1,
-        description=f"Keep features detected in this share of the training samples. Left out, it is {USUAL_FRACTION}, "
-        "or half the smallest class's share if that is less, so that a marker of a rare class is kept.",
+        description=f"Keep features detected in this share of samples. By default {USUAL_FRACTION}, or half the "
+        "smallest class's share if less.",
     )
 
 
@@ -41,36 +41,27 @@ class PreprocessingSettings(Section):
     filter: FilterSettings = FilterSettings()
     normalization: Method = Field(
         default=Method(method="tmm"),
-        description="`tmm` suits most cohorts. Others: `cpm`, `cpm_top`, `cpm_without`, `reference` (spike-ins or "
-        "reference RNAs), `upper_quartile`, `rle`, `scnorm`, `none` (values already normalised), and `auto`, which "
-        "chooses inside each training fold. Options go as `{method: reference, features: [hsa-miR-16-5p]}`.",
+        description="A [normaliser](methods/normalisation.md#normalisers), `auto` or `none`. The default follows "
+        "`values`.",
     )
     batch_removal: Method = Field(
         default=Method(method="combat"),
-        description="`combat` and `limma` remove the sheet's `batch`, and do nothing without one. `ruvs` and `ruvg` "
-        "estimate unrecorded variation. Also `none`, and `auto`, which chooses inside each training fold. Options "
-        "go as `{method: ruvs, k: 2}`. With several `cohorts`, the default is `limma`.",
+        description="A [batch remover](methods/normalisation.md#batch-removers), `auto` or `none`. With several "
+        "cohorts, the default is `limma`.",
     )
     fill_gaps: Literal["auto", "median", "lowest", "none"] = Field(
         default="auto",
-        description="What a missing value gets, from the training samples. `auto` gives a missing Ct one cycle past "
-        "the "
-        "target's `lowest` level, and other values the `median`. Counts have no gaps, and zeros are never filled.",
+        description="What a missing value gets: the training `median`, or half the `lowest` level. `auto` takes "
+        "`lowest` for Ct values.",
     )
     log_transform: bool | Literal["auto"] = Field(
-        default="auto",
-        description="Whether to take log2 after normalising. `auto` does, unless the values are logarithms "
-        "already; see `values`.",
+        default="auto", description="Take log2 after normalising. `auto` does, except for logarithms."
     )
-    pseudocount: float = Field(
-        default=1.0, gt=0, description="Added to counts per million before the logarithm. More damps rare features."
-    )
+    pseudocount: float = Field(default=1.0, gt=0, description="Added to CPM before the logarithm.")
     scaling: Annotated[Scaling, AnyCase] = Field(
         default="zscore",
-        description="Puts features on one scale before selection: `zscore` (mean and standard deviation), `pareto` "
-        "(the root of the standard deviation, so that variable features weigh more), `minmax` (0 to 1), `robust` "
-        "(median and interquartile range) or `none`. Left out, it is `pareto` for the default selector, and "
-        "otherwise `zscore`.",
+        description="`zscore`, `pareto`, `minmax`, `robust` or `none`. With the default selector, the default is "
+        "`pareto`.",
     )
 
     @field_validator("normalization")
@@ -116,19 +107,14 @@ class DifferentialSettings(Section):
     """Further top-level keys, which no fitted pipeline depends on."""
 
     compare_methods: bool = Field(
-        default=True,
-        description="Score every pair of normaliser and batch remover on this cohort, for the report. With `false`, "
-        "only the configured pair is scored.",
+        default=True, description="Score every pair of normaliser and batch remover for the report."
     )
     differential: Annotated[tuple[Annotated[Literal["edger", "deseq2", "limma"], AnyCase], ...], OneOrMany] = Field(
-        default=(),
-        description="Differential expression tables from R, beside the rank-test table that is always written: any "
-        "of `edger`, `deseq2` and `limma`.",
+        default=(), description="Tables from R: any of `edger`, `deseq2` and `limma`."
     )
     export: Annotated[tuple[Annotated[Literal["normalized", "combat_seq"], AnyCase], ...], OneOrMany] = Field(
         default=(),
-        description="Matrices for other tools: `normalized` (log2, batch removed) and `combat_seq` (batch-corrected "
-        "counts, from R). They are fitted on all samples, so do not cross-validate on them.",
+        description="Matrices for other tools: `normalized` (log2, batch removed) or `combat_seq` (corrected counts).",
     )
 
     @model_validator(mode="after")

@@ -8,30 +8,16 @@ from exmark.section import Labels, Section
 
 
 class QcSettings(Section):
-    exclude: Labels = Field(
-        default=(),
-        description="Samples to leave out of modelling whatever QC finds. Decide before you see the results.",
-    )
-    keep: Labels = Field((), description="Samples to model even if QC would exclude them. An empty library cannot be.")
+    exclude: Labels = Field(default=(), description="Samples to leave out of modelling.")
+    keep: Labels = Field((), description="Samples to model even if they fail QC.")
     automatic: bool = Field(
-        default=True,
-        description="Exclude failed libraries. With `false` they only get a warning, unless they are empty.",
+        default=True, description="Exclude failed libraries. `false` only warns, unless they are empty."
     )
     failed_depth: float = Field(
-        default=0.05,
-        ge=0,
-        lt=1,
-        description="A library under this share of the cohort's median depth has failed if it also lacks a fifth of "
-        "the cohort's most abundant features. Raise it to be stricter.",
+        default=0.05, ge=0, lt=1, description="The share of the median depth under which a library may fail."
     )
-    warn_depth: float = Field(
-        default=100_000,
-        ge=0,
-        description="Warn under this many counted reads. The default is exceRpt's; 0 turns it off.",
-    )
-    warn_haemolysis: float = Field(
-        default=1.9, description="Warn from this haemolysis score. The default is DraculR's, for human plasma."
-    )
+    warn_depth: float = Field(default=100_000, ge=0, description="Warn under this many counted reads.")
+    warn_haemolysis: float = Field(default=1.9, description="Warn from this haemolysis score.")
 
     @model_validator(mode="after")
     def overrides_agree(self) -> Self:

@@ -27,81 +27,49 @@ def applied_fdr(fdr: float | Literal["auto"] | None, selectors: list[str]) -> fl
 
 
 class PriorCohort(Section):
-    counts: HomePath = Field(description="The earlier cohort's count matrix. Features are matched by name.")
+    counts: HomePath = Field(description="Its count matrix.")
     samples: HomePath = Field(description="Its sample sheet.")
-    case: Labels = Field(min_length=1, description="Its case group, or a list of groups to pool.")
-    control: Labels = Field(min_length=1, description="Its control group, or a list of groups to pool.")
+    case: Labels = Field(min_length=1, description="Its case groups.")
+    control: Labels = Field(min_length=1, description="Its control groups.")
 
 
 class PriorSettings(Section):
     markers: Labels = Field(
-        (),
-        description="Known markers for the `arom` selector to favour: feature names, or one `|`-separated field of "
-        "them. They must come from other samples than this cohort's, or the AUC is inflated.",
+        (), description="Known markers for `arom` to favour. They must come from other samples, or the AUC is inflated."
     )
     cohorts: Annotated[tuple[PriorCohort, ...], OneOrMany] = Field(
-        (), description="Earlier cohorts to transfer relevance from, for the `arom` or `spike_slab` selector."
+        (), description="Earlier cohorts for `arom` or `spike_slab` to learn from."
     )
 
 
 class SelectionSettings(Section):
     preset: Literal["exseek"] | None = Field(
-        None,
-        description="`exseek` is the published recipe: logistic regression selects and is refitted, and "
-        "near-duplicates are not merged. Keys given beside it override it.",
+        None, description="`exseek` is that published recipe. Other keys override it."
     )
     selectors: Annotated[tuple[Method, ...], OneOrMany] = Field(
         (Method(method=DEFAULT_SELECTOR),),
-        description=f"One selector, or a list whose votes count equally: {', '.join(f'`{n}`' for n in SELECTORS)}. "
-        "Options go as `{method: logistic, eliminate: 0.5}`.",
+        description="A [selector](methods/selector-families.md), or a list whose votes count equally.",
     )
-    size: int | Literal["auto"] = Field(
-        10,
-        description="The most markers in the panel; it holds fewer if fewer recur. `auto` takes the smallest panel "
-        "within one standard error of the best, by cross-validation inside each training set.",
-    )
-    max_size: int = Field(
-        20, ge=1, le=LARGEST_PANEL, description="The largest panel that `size: auto` and the AUC-by-size curve try."
-    )
-    resamples: int = Field(100, ge=1, le=10_000, description="More resamples steady the frequencies, and take longer.")
-    resampling: Resampling = Field(
-        "jackknife",
-        description="`jackknife` leaves each subject out equally often, `shuffle_split` draws every resample afresh, "
-        "and `bootstrap` draws with replacement, so that fewer features recur. All keep the class balance.",
-    )
-    leave_out: LeaveOut = Field(
-        0.1, description="The share of subjects that a resample leaves out. More gives a stricter list."
-    )
-    recurrence: Recurrence = Field(
-        0.5,
-        description="A marker must be picked in more than this share of the resamples. "
-        "Where the votes are split, the most voted for are listed, with a warning.",
-    )
+    size: int | Literal["auto"] = Field(10, description="The most markers in the panel, or `auto`.")
+    max_size: int = Field(20, ge=1, le=LARGEST_PANEL, description="The largest size tried.")
+    resamples: int = Field(100, ge=1, le=10_000, description="More steady the list, and take longer.")
+    resampling: Resampling = Field("jackknife", description="Or `shuffle_split`, or `bootstrap`, which is stricter.")
+    leave_out: LeaveOut = Field(0.1, description="The share of subjects that a resample leaves out.")
+    recurrence: Recurrence = Field(0.5, description="The share of resamples that a marker must exceed.")
     duplicate_correlation: Correlation | None = Field(
-        DUPLICATE_CORRELATION,
-        description="Features this correlated, within classes too, are near-duplicates: only the best stands for "
-        "the vote, and the rest are its stand-ins. `null` keeps them apart.",
+        DUPLICATE_CORRELATION, description="Of features this correlated, only the best can be listed. `null` is off."
     )
-    upregulated_only: bool = Field(
-        False,
-        description="Consider only features that are higher in cases than in controls, or rise with the outcome.",
-    )
+    upregulated_only: bool = Field(False, description="Consider only features that rise with the outcome.")
     fdr: float | Literal["auto"] | None = Field(
         "auto",
-        description="A marker much weaker than the best must differ with the outcome at this false discovery rate, so "
-        f"that noise does not fill the list. `auto` is {DEFAULT_FDR} when `distilled` runs alone, and otherwise "
-        "`null`, which is no test.",
+        description=f"The false discovery rate that weak markers must pass. `auto` is {DEFAULT_FDR} for the default "
+        "selector, and otherwise off.",
     )
     classifier: Method = Field(
         Method(method=DEFAULT_CLASSIFIER),
-        description="The model refitted on the panel. `bounded` is a strongly shrunk logistic regression on which "
-        f"no single extreme value can decide a call. Others, tuned by cross-validation: {', '.join(TUNED_MODELS)}.",
+        description=f"The model refitted on the panel. Others: {', '.join(TUNED_MODELS)}.",
     )
-    decoys: bool = Field(
-        True,
-        description="Estimate the false discoveries in the list from shuffled copies of the features. It costs one "
-        "more selection, and never changes the list.",
-    )
+    decoys: bool = Field(True, description="Estimate the false markers. It never changes the list.")
     prior: PriorSettings = PriorSettings()
 
     @model_validator(mode="before")

@@ -46,11 +46,7 @@ KITS = {
 
 
 class LongRnaSettings(Section):
-    kit: Label = Field(
-        AUTO,
-        description="The kit of samples that have none in the sheet's `kit` column. `auto` infers it from the reads. "
-        "Or `plain` (the reads start with the insert), `pico_v1`, `pico_v2`, `pico_v3`, or a name under `kits`.",
-    )
+    kit: Label = Field(AUTO, description="The [kit](long-rna.md) of samples that have none in the sheet.")
     kits: dict[Label, Leads] = Field({}, description="Kits of your own by name.")
     adapter: Adapter = Field(
         "", description="The 3' adapter of single reads, if it is not Illumina's or MGI's. Pairs need none."
@@ -60,12 +56,7 @@ class LongRnaSettings(Section):
     )
     min_length: int = Field(30, ge=20, le=200, description="A pair with a shorter read after trimming is discarded.")
     circle_molecules: int = Field(2, ge=1, description="Back-spliced molecules with which a sample supports a circle.")
-    circle_recurrence: float = Field(
-        0.05,
-        ge=0,
-        le=1,
-        description="The share of samples that must support a circle, and at least two where there are two.",
-    )
+    circle_recurrence: float = Field(0.05, ge=0, le=1, description="The share of samples that must support a circle.")
 
     @model_validator(mode="after")
     def kit_is_known(self) -> Self:

@@ -54,12 +54,10 @@ Flank = Annotated[str, BeforeValidator(_as_flank)]
 class Layout(Section):
     """Read 1, from 5' to 3': `before_insert`, the insert, `after_insert`, `adapter`, `after_adapter`."""
 
-    before_insert: Flank = Field(
-        "", description="Bases before the insert: `N` is dropped and `U` is part of the UMI, as in `4N` or `12U4N`."
-    )
-    after_insert: Flank = Field("", description="Bases between the insert and the adapter, written the same way.")
-    adapter: Adapter = Field("", description="The 3' adapter as it appears in read 1. Leave out for trimmed reads.")
-    after_adapter: Flank = Field("", description="For a UMI behind the adapter, such as `12U`.")
+    before_insert: Flank = Field("", description="Bases before the insert, such as `12U4N`.")
+    after_insert: Flank = Field("", description="Bases between the insert and the adapter.")
+    adapter: Adapter = Field("", description="The 3' adapter. Leave it out for trimmed reads.")
+    after_adapter: Flank = Field("", description="A UMI behind the adapter, such as `12U`.")
 
     @model_validator(mode="after")
     def umi_can_be_read(self) -> Self:

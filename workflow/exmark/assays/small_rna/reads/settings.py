@@ -27,49 +27,23 @@ def _preset_by_name(given: Any) -> Any:
 
 
 class ReadsSettings(Section):
-    kit: Label = Field(
-        AUTO,
-        description="The kit of samples that have none in the sheet's `kit` column. `auto` infers each sample's "
-        f"adapter, flanks and UMI from its reads. Or one of {', '.join(f'`{name}`' for name in KITS)}, or a name "
-        "under `kits`. State it when libraries may hold too few known RNAs to show their layout.",
-    )
+    kit: Label = Field(AUTO, description="The [kit](methods/reads.md#kits) of samples that have none in the sheet.")
     kits: dict[Label, Annotated[Layout | None, BeforeValidator(_preset_by_name)]] = Field(
-        {}, description="Kits of your own by name: each a layout, or the preset (or `auto`) that the name stands for."
+        {}, description="Your own kits by name: each a layout or a preset."
     )
-    adapter: Adapter = Field(
-        "", description="The 3' adapter of samples whose kit is `auto`, if you know it. The rest is still inferred."
-    )
-    check_kit: bool = Field(
-        True, description="Stop when the reads contradict a stated kit or adapter. Turn off only to overrule the reads."
-    )
-    min_length: int = Field(
-        16, ge=12, le=MAX_READ_LENGTH, description="Shorter inserts are discarded; below 16 many match by chance."
-    )
+    adapter: Adapter = Field("", description="The 3' adapter, if known. The rest is still inferred.")
+    check_kit: bool = Field(True, description="Stop when the reads contradict a stated kit.")
+    min_length: int = Field(16, ge=12, le=MAX_READ_LENGTH, description="Shorter inserts are discarded.")
     max_length: int = Field(MAX_READ_LENGTH, le=MAX_READ_LENGTH, description="Longer inserts are discarded.")
-    quality_cutoff: int = Field(
-        20, ge=0, le=60, description="Trim the 3' end below this Phred quality, as cutadapt's `-q` does. 0 is off."
-    )
-    quality_base: Literal["auto", 33, 64] = Field(
-        "auto",
-        description="The qualities' encoding. `auto` recognises the Phred+64 of Illumina files from before 2011.",
-    )
-    poly_g: bool = Field(
-        True, description="Trim ten or more final Gs, a two-colour machine's dark cycles, from reads with no adapter."
-    )
-    error_rate: float = Field(0.1, ge=0, le=0.2, description="Errors allowed per adapter base, as cutadapt's `-e`.")
-    min_overlap: int = Field(
-        3, ge=1, description="The fewest adapter bases that are trimmed at a read's end, as cutadapt's `-O`."
-    )
-    require_adapter: bool = Field(
-        False, description="Discard reads with no adapter, whose true 3' end is unknown. Ignored for trimmed reads."
-    )
-    deduplicate: bool = Field(True, description="Count reads that share both insert and UMI once.")
-    correct_umis: bool = Field(
-        True,
-        description="Allow for misread bases and for molecules that share a UMI, and keep reads whose UMI is cut off. "
-        "`false` counts distinct pairs of insert and UMI, as version 0.1.0 did, which overcounts.",
-    )
-    umis_in_names: bool = Field(True, description="Use a UMI at the end of the reads' names if the kit has none.")
+    quality_cutoff: int = Field(20, ge=0, le=60, description="As cutadapt's `-q`. 0 is off.")
+    quality_base: Literal["auto", 33, 64] = Field("auto", description="The Phred offset: 33 or 64.")
+    poly_g: bool = Field(True, description="Trim ten or more final Gs from reads with no adapter.")
+    error_rate: float = Field(0.1, ge=0, le=0.2, description="As cutadapt's `-e`.")
+    min_overlap: int = Field(3, ge=1, description="As cutadapt's `-O`.")
+    require_adapter: bool = Field(False, description="Discard untrimmed reads that have no adapter.")
+    deduplicate: bool = Field(True, description="Count each insert and UMI once.")
+    correct_umis: bool = Field(True, description="Allow for misread, shared and cut-off UMIs. `false` overcounts.")
+    umis_in_names: bool = Field(True, description="Use a UMI in the read's name if the kit has none.")
 
     @model_validator(mode="after")
     def consistent(self) -> Self:
