@@ -46,7 +46,7 @@ def _effects(study: Study, marker: str, values: Floats, compared: str | None) ->
             own = own.assign(batch="")
         design = np.column_stack([own["x"], indicators(own["batch"].to_numpy(str))[:, 1:]])
         if own["x"].nunique() > 1 and (freedom := len(own) - design.shape[1] - 1) > 0:
-            effect, error = (part[0] for part in least_squares(design, own["value"].to_numpy()))
+            (effect, *_), (error, *_), _ = least_squares(design, own["value"].to_numpy())
             reach = stdtrit(freedom, 0.975) * error
             yield (
                 marker,

@@ -126,12 +126,15 @@ class Outcome(ABC):
         if scores.ndim > 1 or not np.ptp(scores):
             return None
         scores = scores / scores.std(ddof=1) if per_deviation else scores
-        if (fit := self.regress(scores[:, None] if others is None else np.column_stack([scores, others]))) is None:
+        others = np.empty((len(self), 0)) if others is None else others
+        fit, without = self.regress(np.column_stack([scores, others])), self.regress(others)
+        if fit is None or without is None:
             return None
-        weight, error = fit.weights[0], fit.errors[0]
-        values = weight + error * np.array([0, -Z_95, Z_95])
+        values = fit.weights[0] + fit.errors[0] * np.array([0, -Z_95, Z_95])
         value, low, high = values if self.ratio_name == "slope" else np.exp(np.clip(values, -50, 50))
-        return Ratio(self.ratio_name, value, (low, high), weight / error, math.erfc(abs(weight / error) / 2**0.5))
+        # By the likelihood ratio: a weight over its standard error falls to 0 as the classes stop overlapping.
+        z = math.copysign(math.sqrt(2 * max(fit.log_likelihood - without.log_likelihood, 0)), fit.weights[0])
+        return Ratio(self.ratio_name, value, (low, high), z, math.erfc(abs(z) / 2**0.5))
 
     def in_use(self, scores: Floats, threshold: float | None, use: Use) -> dict[str, Any]:
         """Those fields of Metrics that take one score a subject."""

@@ -18,6 +18,7 @@ Likelihood = Callable[[Floats], tuple[float, Floats, Floats]]
 class Fit(NamedTuple):
     weights: Floats
     errors: Floats
+    log_likelihood: float
 
 
 def cox(values: Floats, time: Floats, event: NDArray[np.bool_], penalty: float = 0.0) -> Fit:
@@ -43,7 +44,7 @@ def cox(values: Floats, time: Floats, event: NDArray[np.bool_], penalty: float =
         return value, values[died].sum(axis=0) - means.sum(axis=0), information
 
     size = values.shape[1]
-    return _maximum(likelihood, size, penalty) if len(died) else Fit(np.zeros(size), np.full(size, np.inf))
+    return _maximum(likelihood, size, penalty) if len(died) else Fit(np.zeros(size), np.full(size, np.inf), 0.0)
 
 
 def logistic(values: Floats, y: NDArray[np.intp]) -> Fit:
@@ -56,15 +57,17 @@ def logistic(values: Floats, y: NDArray[np.intp]) -> Fit:
         value = y @ scores - np.logaddexp(0, scores).sum()
         return value, (y - chances) @ design, (design.T * chances * (1 - chances)) @ design
 
-    return Fit(*(part[:-1] for part in _maximum(likelihood, design.shape[1], 0.0)))
+    weights, errors, best = _maximum(likelihood, design.shape[1], 0.0)
+    return Fit(weights[:-1], errors[:-1], best)
 
 
 def least_squares(values: Floats, y: Floats) -> Fit:
     design = np.column_stack([values, np.ones(len(y))])
     solver = np.linalg.pinv(design)
     weights, freedom = solver @ y, len(y) - np.linalg.matrix_rank(design)
-    variance = np.sum((y - design @ weights) ** 2) / freedom if freedom else np.inf
-    return Fit(weights[:-1], np.sqrt(variance * np.maximum((solver**2).sum(axis=1), 1e-300))[:-1])
+    squares = np.sum((y - design @ weights) ** 2)
+    errors = np.sqrt((squares / freedom if freedom else np.inf) * np.maximum((solver**2).sum(axis=1), 1e-300))
+    return Fit(weights[:-1], errors[:-1], -len(y) / 2 * np.log(max(squares, 1e-300)))
 
 
 def _maximum(likelihood: Likelihood, size: int, penalty: float) -> Fit:
@@ -83,4 +86,4 @@ def _maximum(likelihood: Likelihood, size: int, penalty: float) -> Fit:
         step = covariance @ (gradient - penalty * weights)
         if step @ (gradient - penalty * weights) < 1e-14:
             break
-    return Fit(weights, np.sqrt(np.abs(np.diag(covariance))))
+    return Fit(weights, np.sqrt(np.abs(np.diag(covariance))), best)
