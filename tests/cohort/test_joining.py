@@ -73,6 +73,35 @@ def test_a_validation_cohort_is_never_trained_on_and_decides(labs):
     assert "reversed" in swapped.performance.summary
 
 
+def with_sheet(data, **columns):
+    data = data.copy()
+    data.obs = data.obs.assign(**columns)
+    return data
+
+
+def test_letter_case_and_headings_differ_between_labs_without_effect(labs, found):
+    other = with_sheet(labs["lab1"], group=labs["lab1"].obs["group"].str.upper(), **{"CD4+": 1, "CD4-": 2})
+    renamed = {"lab1": {"headings": {"CD4+": "CD4-"}}}
+    for settings in ({}, {"cohorts": renamed}):
+        again = exmark.discover(labs | {"lab1": other}, CONTRAST, **SETTINGS, **settings)
+        pd.testing.assert_frame_equal(again.predictions, found.predictions)
+
+
+def test_top_level_columns_hold_for_every_cohort(labs):
+    given = {name: with_sheet(labs[name], mouse=np.arange(50) // 2) for name in ("lab0", "lab1")}
+    assert (
+        exmark.discover(given, CONTRAST, columns={"subject": "mouse"}, **SETTINGS).predictions["subject"].nunique()
+        == 50
+    )
+
+
+def test_a_cohort_that_would_drop_out_unseen_is_named(labs):
+    with pytest.raises(exmark.UserError, match=r"No sample of cohort 'lab1' takes part.*groups are HD, CRC"):
+        exmark.discover(labs | {"lab1": with_sheet(labs["lab1"], group=["HD", "CRC"] * 25)}, CONTRAST)
+    with pytest.raises(exmark.UserError, match="cohort 'lab1' has no 'stage'"):
+        exmark.discover(labs | {"lab0": with_sheet(labs["lab0"], stage=1)}, CONTRAST | {"where": {"stage": 1}})
+
+
 def test_one_new_sample_scores_alone(found):
     new = simulated(1, cohorts=5)["lab4"]
     assert found.model.predict(new[:1])["score"].iloc[0] == pytest.approx(found.model.predict(new)["score"].iloc[0])

@@ -3,11 +3,11 @@
 Too few samples is no mistake in the config: that contrast gives its reason, and everything else still runs.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from exmark.cohort.columns import cells, covariate, has_value
+from exmark.cohort.columns import cells, covariate, has_value, is_described
 from exmark.cohort.contrast import Contrast
 from exmark.cohort.study import outcome_of
 from exmark.cohort.tables.names import listed
@@ -27,6 +27,18 @@ def contrast_problems(contrasts: Mapping[str, Contrast], samples: pd.DataFrame) 
             elif other not in contrasts:
                 problems.append(f"share_with names {other!r}, which is no contrast.{nearest_hint(other, contrasts)}")
         yield from (f"Contrast {name!r}: {problem}" for problem in problems)
+    if contrasts and not any(failure_of(outcome_of, contrast, samples) for contrast in contrasts.values()):
+        yield from _idle_cohorts(contrasts.values(), samples)
+
+
+def _idle_cohorts(contrasts: Iterable[Contrast], samples: pd.DataFrame) -> Iterator[str]:
+    used = {title for contrast in contrasts for title in samples["cohort"].iloc[outcome_of(contrast, samples)[0]]}
+    for title in sorted(set(samples["cohort"]) - used) if used else ():
+        groups = listed(samples["group"][samples["cohort"] == title].unique()) or "not given"
+        yield (
+            f"No sample of cohort {title!r} takes part in a contrast. Its groups are {groups}; give its own names for "
+            "groups and columns under its `groups` and `headings`."
+        )
 
 
 def _outcome_problems(contrast: Contrast, samples: pd.DataFrame) -> list[str]:
@@ -36,6 +48,11 @@ def _outcome_problems(contrast: Contrast, samples: pd.DataFrame) -> list[str]:
         for value in values
         if not has_value(samples, column, [value]).any()
     ]
+    asked = samples["group"].isin(contrast.named_groups) | (not contrast.named_groups)
+    for column in contrast.where:
+        has_none = ~(cells(samples, column) != "").groupby(samples["cohort"]).transform("any")
+        lost = samples["cohort"][asked & has_none & is_described(samples, column) & ~samples["reserved"]]
+        problems += [f"cohort {title!r} has no {column!r}; name its own under `headings`." for title in lost.unique()]
     return [*problems, *filter(None, [outcome_of(contrast, samples)[1].refusal()])]
 
 

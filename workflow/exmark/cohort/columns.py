@@ -20,13 +20,18 @@ NUMBER = r"\d+(?:\.\d+)?"
 COMPARISONS = {"": "eq", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 
 
-def cells(samples: pd.DataFrame, column: str) -> "pd.Series[str]":
-    """The text under a heading, which may be given in any letter case."""
+def sheet_column(samples: pd.DataFrame, heading: str) -> str:
+    """The sample table's name for a heading of the sheet, which may be given in any letter case."""
     headings = [name.removeprefix(SHEET_PREFIX) for name in samples.columns if name.startswith(SHEET_PREFIX)]
-    alike = [column] if column in headings else [one for one in headings if heading_key(one) == heading_key(column)]
+    alike = [heading] if heading in headings else [one for one in headings if heading_key(one) == heading_key(heading)]
     if len(alike) != 1:
-        raise UserError(f"The sample sheet has no column {column!r}.{nearest_hint(column, headings)}")
-    text = samples[SHEET_PREFIX + alike[0]]
+        raise UserError(f"The sample sheet has no column {heading!r}.{nearest_hint(heading, headings)}")
+    return SHEET_PREFIX + alike[0]
+
+
+def cells(samples: pd.DataFrame, column: str) -> "pd.Series[str]":
+    """The text under a heading, with "" for a missing value."""
+    text = samples[sheet_column(samples, column)]
     return text.mask(text.str.lower().isin(MISSING), "")
 
 

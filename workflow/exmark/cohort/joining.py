@@ -1,13 +1,14 @@
 """Several cohorts as one, on the features that all of them measured."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from exmark.cohort.cohort import SHEET_PREFIX, Cohort
+from exmark.cohort.columns import sheet_column
 from exmark.cohort.feature_names import ACCESSION
 from exmark.cohort.matching import match_features
 from exmark.cohort.tables.names import heading_key, listed, spelling_key
@@ -23,20 +24,39 @@ def relabelled(cohort: Cohort, groups: Mapping[str, str], headings: Mapping[str,
     for own in groups:
         if spelling_key(own) not in map(spelling_key, present):
             raise UserError(f"There is no group {own!r} to rename, only {listed(present)}.{nearest_hint(own, present)}")
-    renamed = {heading_key(SHEET_PREFIX + own): SHEET_PREFIX + name for own, name in (headings or {}).items()}
-    samples = samples.rename(columns=lambda heading: renamed.get(heading_key(heading), heading))
+    renamed = {sheet_column(samples, own): SHEET_PREFIX + name for own, name in (headings or {}).items()}
+    # A column that had the shared heading gives way to the one that the config names.
+    kept = [
+        name
+        for name in samples.columns
+        if name in renamed or heading_key(name) not in map(heading_key, renamed.values())
+    ]
+    samples = samples[kept].rename(columns=renamed)
     return replace(
         cohort, samples=samples.assign(group=[shared.get(spelling_key(one), one) for one in samples["group"]])
     )
 
 
+def spelt_as(samples: pd.DataFrame, groups: Iterable[str]) -> pd.DataFrame:
+    """A sheet never holds two groups that differ only in letter case, so its `crc` can only mean `CRC`."""
+    spelt = {spelling_key(group): group for group in groups}
+    return samples.assign(group=[spelt.get(spelling_key(group), group) for group in samples["group"]])
+
+
 def named_apart(cohorts: Mapping[str, Cohort]) -> dict[str, Cohort]:
     """One lab's batch 1, subject P1 or sample S1 is not another's. Headings get one spelling."""
     uses = Counter(name for cohort in cohorts.values() for name in cohort.samples.index)
+    # Headings that one sheet tells apart by their punctuation, such as CD4+ and CD4-, stay as they are.
+    keys = [Counter(map(heading_key, cohort.samples.columns)) for cohort in cohorts.values()]
     spelling: dict[str, str] = {}
+
+    def shared(heading: str) -> str:
+        key = heading_key(heading)
+        return heading if any(own[key] > 1 for own in keys) else spelling.setdefault(key, heading)
+
     apart = {}
     for title, cohort in sorted(cohorts.items()):
-        samples = cohort.samples.rename(columns=lambda heading: spelling.setdefault(heading_key(heading), heading))
+        samples = cohort.samples.rename(columns=shared)
         names = pd.Index([f"{title}/{name}" if uses[name] > 1 else name for name in samples.index], name="sample")
         samples = samples.set_axis(names).assign(
             cohort=title,
@@ -99,5 +119,5 @@ def _linking_power(cohort: Cohort) -> tuple[float, bool]:
 
 def _like_counts(cohort: Cohort) -> pd.DataFrame:
     """In proportion to the RNA, and where they are not counts, about a million to a sample."""
-    values = cohort.linear
+    values = cohort.linear.fillna(0) if cohort.values == "ct" else cohort.linear  # No Ct means no signal.
     return values if cohort.values == "counts" else values * (1e6 / max(values.sum(axis=1).median(), 1e-300))

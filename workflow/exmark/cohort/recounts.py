@@ -3,6 +3,7 @@
 A library has its own ups and downs in hundreds of features, down to its counting noise, and any pipeline keeps them.
 """
 
+import hashlib
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,6 +24,18 @@ MOST_SHARED_FACTORS = 20
 LEAST_LIKENESS, LEAST_LEAD = 0.45, 5.0
 # Once several have matched, the cohorts are known to overlap, and less will do.
 KNOWN_OVERLAP, LESSER_LIKENESS, LESSER_LEAD = 5, 0.3, 3.0
+# Two samples may agree by chance in fewer values than this, or in fewer fractions.
+TELLING_VALUES, TELLING_FRACTIONS = 20, 5
+
+
+def copy_keys(values: Array) -> list[bytes | None]:
+    """For each row, a digest that only its exact copies share; None where it has too few values to tell."""
+    return [
+        hashlib.sha256(row.tobytes()).digest()
+        if np.count_nonzero(row) >= TELLING_VALUES or len(np.unique(row[row > np.floor(row)])) >= TELLING_FRACTIONS
+        else None
+        for row in map(np.nan_to_num, values)
+    ]
 
 
 @dataclass(frozen=True)

@@ -132,6 +132,17 @@ class Config(DifferentialSettings, DiscoverySettings, CohortSettings):
             object.__setattr__(self, "batch_removal", Method(method="limma"))
         return self
 
+    @model_validator(mode="after")
+    def cohorts_take_shared_formats(self) -> Self:
+        """The top-level `columns` and `counts_format` hold wherever a cohort does not say otherwise."""
+
+        def filled(source: CohortSource) -> CohortSource:
+            own = source.model_dump(include={"columns", "counts_format"}, exclude_none=True)
+            return source.model_copy(update={key: getattr(self, key).model_copy(update=own[key]) for key in own})
+
+        object.__setattr__(self, "cohorts", {title: filled(source) for title, source in self.cohorts.items()})
+        return self
+
     @property
     def sources(self) -> dict[str, CohortSource]:
         """The cohorts that come as matrices. One that stands alone has no name."""

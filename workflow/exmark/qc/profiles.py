@@ -1,12 +1,11 @@
 """Figures that compare each library's profile with the rest of the cohort."""
 
-import hashlib
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from exmark.cohort.cohort import Cohort
+from exmark.cohort.recounts import copy_keys
 from exmark.qc.replicates import BLOCK, Array, first_of_set, nearest_and_alike, resequenced
 
 CORE_FEATURES = 100
@@ -29,7 +28,7 @@ def profile_figures(cohort: Cohort) -> pd.DataFrame:
     usable = np.flatnonzero(figures["features_detected"])
     if len(usable) < 2:
         return figures
-    figures.loc[names[usable], "identical_to"] = _copies(values, usable, names)
+    figures["identical_to"] = _copies(values, names)
     common = _common_features(values, usable, totals if cohort.is_linear else np.ones(len(values)))
     if len(common) < FEWEST_FEATURES:
         return figures
@@ -78,15 +77,13 @@ def _common_features(
     return order[np.nan_to_num(medians[order]) != 0][:count]
 
 
-def _copies(values: Array, rows: NDArray[np.intp], names: "pd.Index[str]") -> list[str]:
-    """For each row, an earlier sample with exactly its values. With few features that could be chance."""
+def _copies(values: Array, names: "pd.Index[str]") -> list[str]:
+    """For each row, an earlier sample with exactly its values."""
     first: dict[bytes, str] = {}
-    copies = []
-    for row in rows:
-        original = first.setdefault(hashlib.sha256(values[row].tobytes()).digest(), names[row])
-        telling = np.count_nonzero(values[row]) >= FEWEST_FEATURES
-        copies.append(original if telling and original != names[row] else "")
-    return copies
+    originals = [
+        first.setdefault(key, name) if key else name for key, name in zip(copy_keys(values), names, strict=True)
+    ]
+    return [original if original != name else "" for original, name in zip(originals, names, strict=True)]
 
 
 def _correlation(centred: Array, typical: Array) -> Array:
