@@ -75,7 +75,15 @@ def test_mistakes_are_the_workflows_sentences(cohort, contrast, settings, messag
         exmark.discover(cohort, contrast, **settings)
 
 
+def test_samples_excluded_on_reading_stay_excluded(folder, cohort):
+    first, last = cohort.obs_names[[0, -1]]
+    read = exmark.read_cohort(folder / "counts.tsv", folder / "samples.tsv", qc={"exclude": [first, last]})
+    assert first not in set(exmark.discover(read[:-1], CONTRAST, **SETTINGS).predictions["sample"])
+
+
 def test_anndata_is_checked_like_a_file(cohort):
+    with pytest.raises(exmark.UserError, match="this is a DataFrame"):
+        exmark.discover(cohort.to_df(), CONTRAST)
     logged = cohort.copy()
     logged.X = logged.X - 5.0
     with pytest.raises(exmark.UserError, match="no count is negative"):

@@ -117,12 +117,17 @@ def test_paired_differences_and_odds_ratios_equal_rs(in_r):
     outcome = TwoClasses(["control", "case"], y)
     script = """roc <- function(x) pROC::roc(d$y, x, direction = '<', quiet = TRUE)
         fit <- glm(y ~ scale(one) + other, binomial, d, control = list(epsilon = 1e-12))
-        c(pROC::roc.test(roc(d$one), roc(d$other))$conf.int, exp(c(coef(fit)[2], confint.default(fit)[2, ])))"""
+        c(pROC::roc.test(roc(d$one), roc(d$other))$conf.int, exp(c(coef(fit)[2], confint.default(fit)[2, ])),
+          drop1(fit, test = 'LRT')[2, 5])"""
     gain, ratio = (
         Pairs.of_fixed(outcome, one).gain_over(Pairs.of_fixed(outcome, other)),
         outcome.ratio(one, other[:, None]),
     )
-    assert_allclose([*gain.interval, ratio.value, *ratio.interval], in_r(script, y=y, one=one, other=other), rtol=1e-5)
+    assert_allclose(
+        [*gain.interval, ratio.value, *ratio.interval, ratio.p_value],
+        in_r(script, y=y, one=one, other=other),
+        rtol=1e-5,
+    )
 
 
 def test_accuracy_at_a_prevalence():
@@ -170,3 +175,17 @@ def test_named_panels_sequences_and_the_workbook_through_the_workflow(cohort, qu
     compared = ours.validate(new, against=folder / "panels/one.json")
     assert compared.against.difference == pytest.approx(theirs.validate(new).auc - compared.auc)
     assert exmark.load_model(folder / "signature.json").validate(new).auc > 0.5
+
+
+def test_markers_that_part_the_classes_outright_add_to_age(cohort, quick):
+    clear = cohort[:80, [0, 1, 2, *range(23, 60)]].copy()
+    clear.X[1::2, :3] //= 16
+    figures = exmark.discover(clear, CONTRAST, adjust="age", **quick).performance
+    assert (figures.verdict, figures.adjusted.markers_alone.auc) == ("supported", 1)
+    assert figures.adjusted.ratio.p_value < 1e-6
+
+
+def test_a_model_with_the_classes_swapped_is_no_rival(adjusted, cohort, quick, tmp_path):
+    exmark.discover(cohort[:60, :30], {"case": "control", "control": "case"}, **quick).model.save(tmp_path / "m.json")
+    with pytest.raises(exmark.UserError, match="predicts another outcome"):
+        adjusted.model.validate(cohort[160:], against=tmp_path / "m.json")

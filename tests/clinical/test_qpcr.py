@@ -75,3 +75,30 @@ def test_public_ct_tables_run_as_they_are(data, quick, name):
     figures = exmark.discover(cohort, {"case": case, "control": control}, **quick).performance
     assert sum(figures.samples.values()) >= 0.6 * len(cohort)
     assert figures.auc is not None
+
+
+def test_normalised_values_with_gaps_are_modelled_and_scored(sequenced, quick):
+    counts = sequenced(shifts(40), GROUPS)
+    data = counts.copy()
+    data.X[::9, [0, 20]], data.uns["values"] = np.nan, "normalized"
+    assert exmark.discover(data, CONTRAST, **quick).performance.qpcr.auc > 0.9
+    model = exmark.discover(counts, CONTRAST, **quick).model
+    scored, whole = model.predict(data), np.arange(120) % 9 > 0
+    assert list(scored["score"][whole]) == pytest.approx(list(model.predict(counts)["score"][whole]))
+    assert any("lack a marker's value, and got its usual one: S0, S9," in note for note in scored.attrs["notes"])
+
+
+def test_a_ct_of_zero_is_no_signal(plate, quick):
+    zeros = plate.copy()
+    zeros.X = np.nan_to_num(zeros.X)
+    found, expected = (exmark.discover(one, CONTRAST, **quick).predictions["score"] for one in (zeros, plate))
+    assert list(found) == list(expected)
+
+
+def test_a_small_plate_cannot_replicate_itself_nor_its_subjects(plate, quick):
+    first, second = plate[:60, :8].copy(), plate[50:, :8].copy()
+    second.obs["subject"] = np.arange(70) % 60  # The last ten are those of the ten that both cohorts hold.
+    second.obs_names = "again " + second.obs_names
+    found = exmark.discover({"a": first, "b": second}, CONTRAST, cohorts={"b": {"role": "validation"}}, **quick)
+    assert found.performance.validation["b"].samples == {"control": 25, "case": 25}
+    assert found.qc.loc["again S110", "reason"] == "recounted: its subject also gave S50"

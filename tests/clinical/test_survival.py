@@ -76,6 +76,11 @@ def test_planted_risks_are_found_locked_and_validated(cohort, quick, tmp_path):
     assert set(found.differential["feature"][:5]) > {"f0", "f1", "f2"}
     found.model.save(tmp_path / "model.json")
     assert exmark.load_model(tmp_path / "model.json").validate(cohort[130:]).verdict == "confirmed"
+    assert found.cohort_table.iloc[3, 1].startswith(f"{(cohort.obs['died'][:130] == 'Yes').sum()} (")
+    mistyped = cohort[130:].copy()
+    mistyped.obs.loc["S130", "died"] = "maybe"
+    with pytest.raises(exmark.UserError, match="write yes or no"):
+        found.model.validate(mistyped)
 
 
 def test_shuffled_times_give_chance(cohort, quick):

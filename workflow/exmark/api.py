@@ -1,6 +1,7 @@
 """The Python interface: the workflow's own functions, on cohorts held as AnnData."""
 
 import html
+import json
 import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ from exmark.evaluation.nested import NAMED, PANEL, SIGNATURE, Experiment
 from exmark.evaluation.parallel import usable_cores
 from exmark.model.file import checked_model, read_model, write_model
 from exmark.model.locked import LockedModel
+from exmark.qc.checks import problems as qc_problems
 from exmark.qc.samples import qc_table
 
 if TYPE_CHECKING:
@@ -49,7 +51,11 @@ def read_cohort(counts: FilePath, samples: FilePath | None = None, **settings: A
     cohort = sources.read_cohort(Path(counts), sheet, config.stated_values, config.counts_format)
     ready = prepared(config, {"": cohort})[0]
     ready = ready.take(ready.samples.index.get_indexer(cohort.samples.index))
-    return to_anndata(ready, qc_table(ready.samples))
+    refuse(qc_problems(config, ready))
+    data = to_anndata(ready, qc_table(ready.samples))
+    if "qc" in settings:  # so that `discover` leaves out the samples that `obs` says are excluded
+        data.uns["qc"] = config.qc.model_dump_json()
+    return data
 
 
 def discover(
@@ -85,8 +91,15 @@ def _configured(given: "AnnData | Mapping[str, AnnData] | None", settings: dict[
     if given is None:
         config = parse_config(settings)
         return config, given_cohorts(config)
+    for one in given.values() if isinstance(given, Mapping) else [given]:
+        if not hasattr(one, "uns"):
+            raise UserError(f"A cohort is AnnData, as `read_cohort` gives, and this is a {type(one).__name__}.")
+        if "qc" in one.uns and "qc" not in settings and one is not given:
+            raise UserError("Several cohorts share their QC settings; give `qc` to `discover` too.")
     if not isinstance(given, Mapping):
-        config = parse_config(stated(given) | settings)
+        qc = json.loads(given.uns.get("qc", "{}"))
+        qc |= {key: [name for name in qc.get(key, ()) if name in given.obs_names] for key in ("exclude", "keep")}
+        config = parse_config(stated(given) | {"qc": qc} | settings)
         return config, {"": from_anndata(given, config.columns, config.stated_values)}
     more = settings.get("cohorts", {})
     for title in more.keys() - given.keys():

@@ -10,7 +10,8 @@ import pandas as pd
 
 from exmark.cohort.cohort import SHEET_PREFIX, Cohort
 from exmark.cohort.columns import cells
-from exmark.cohort.study import outcome_of
+from exmark.cohort.contrast import Contrast
+from exmark.cohort.tables.names import spelling_key
 from exmark.cohort.tables.writing import write_frame, write_json
 from exmark.config.schema import Config
 from exmark.errors import UserError, failure_of
@@ -37,10 +38,7 @@ def predict(model: LockedModel, cohort: Cohort, config: Config) -> Scores:
     prediction, against = score_samples(model, cohort, config.predict), None
     if config.predict.against:
         other = LockedModel.load(config.predict.against)
-        if (
-            other.outcome.labels != model.outcome.labels
-            and (other.contrast.kind, model.contrast.kind) != ("binary",) * 2
-        ):
+        if not _same_question(model.contrast, other.contrast):
             raise UserError(f"{config.predict.against} predicts another outcome, so the two cannot be compared.")
         against = score_samples(other, cohort, config.predict)
     for column in config.subgroups:
@@ -48,7 +46,7 @@ def predict(model: LockedModel, cohort: Cohort, config: Config) -> Scores:
     try:
         validation = validate(model, prediction, cohort, config.subgroups, config.evaluation.use, against)
     except UserError as error:
-        if _has_labels(model, cohort.take(~cohort.samples.index.isin(prediction.controls))):
+        if _has_labels(model, cohort.samples.drop(prediction.controls)):
             return Scores(prediction.table, prediction.notes, None, str(error))
         if len(cohort.samples.filter(like=SHEET_PREFIX).columns) > 1:
             logger.warning("%s", error)
@@ -56,10 +54,19 @@ def predict(model: LockedModel, cohort: Cohort, config: Config) -> Scores:
     return Scores(prediction.table, validation.figures.warnings, validation)
 
 
-def _has_labels(model: LockedModel, cohort: Cohort) -> bool:
+def _same_question(one: Contrast, other: Contrast) -> bool:
+    """Two labs may name cases and controls as they like, but one's controls cannot be the other's cases."""
+    if one.kind == other.kind == "binary":
+        ours, theirs = ([set(map(spelling_key, pool)) for pool in contrast.pools] for contrast in (one, other))
+        return not (ours[0] & theirs[1] or ours[1] & theirs[0])
+    return (one.kind, one.labels) == (other.kind, other.labels)
+
+
+def _has_labels(model: LockedModel, samples: pd.DataFrame) -> bool:
     if model.outcome.classes:
-        return bool(cohort.samples["group"].any())
-    return not failure_of(outcome_of, model.contrast, cohort.samples)
+        return bool(samples["group"].any())
+    column = model.outcome.labels[0]
+    return not failure_of(cells, samples, column) and bool(cells(samples, column).any())
 
 
 def prediction_files(out: Path) -> dict[str, Path]:

@@ -23,6 +23,9 @@ def cohort_table(study: Study, columns: Sequence[str]) -> pd.DataFrame:
     """A column for each class: numbers as median (quartiles), and categories as count (share)."""
     samples, classes = study.samples, [study.outcome.codes == code for code in range(len(study.outcome.labels))]
     rows = [["Samples", *(str(held.sum()) for held in classes)], ["Subjects", *map(str, study.subject_counts())]]
+    if not study.outcome.classes:
+        rows.append([f"{study.outcome.labels[0]}, median (quartiles)", _quartiles(study.outcome.observed)])
+    rows += [[f"With the {name}", _share(values == 1)] for name, values in study.outcome.details.items()]
     variables = {column: (covariate(samples, column), cells(samples, column)) for column in columns}
     if study.cohorts is not None:
         variables["cohort"] = study.cohorts, samples["cohort"]

@@ -37,6 +37,12 @@ class Assay:
         genes = self.study.cohort.features["gene"]
         return genes.map(lambda gene: mirnas[0].stem if (mirnas := mirnas_in(gene)) else gene)
 
+    @cached_property
+    def _complete(self) -> pd.DataFrame:
+        """A reference needs a value in every sample."""
+        counts = self.study.counts
+        return counts if (whole := (counts >= 0).all()).all() else counts.loc[:, whole]
+
     def references(self, counts: pd.DataFrame, panel: Sequence[str]) -> list[str]:
         """The steadiest abundant RNAs in these samples, apart from the markers and other pieces of their genes."""
         totals = counts.to_numpy().sum(axis=0)
@@ -47,14 +53,14 @@ class Assay:
 
     def score(self, fold: Fold) -> Scored | None:
         """The fold's panel, normalised only by references chosen on its training samples; None without any."""
-        counts = self.study.counts
-        if not (references := self.references(counts.iloc[fold.train], fold.panel)):
+        if not (references := self.references(self._complete.iloc[fold.train], fold.panel)):
             return None
-        values = relative_levels(counts, fold.panel, references).to_numpy()[np.concatenate([fold.train, fold.test])]
+        levels = relative_levels(self.study.counts, fold.panel, references)
+        values = levels.fillna(levels.iloc[fold.train].median()).to_numpy()[np.concatenate([fold.train, fold.test])]
         return fold.scored(refitted_scores(values, self.study.outcome.take(fold.train)))
 
     def figures(self, folds: Sequence[Fold], panel: Sequence[str]) -> AsQpcr | None:
-        references, tests = self.references(self.study.counts, panel), [self.score(fold) for fold in folds]
+        references, tests = self.references(self._complete, panel), [self.score(fold) for fold in folds]
         if not (panel and references) or not all(tests):
             return None
         estimate = pairs_of(self.study, filter(None, tests)).estimate()
@@ -63,5 +69,7 @@ class Assay:
 
 def relative_levels(counts: pd.DataFrame, features: Sequence[str], references: Sequence[str]) -> pd.DataFrame:
     """log2 of each feature over the references' geometric mean: qPCR's delta Cq, with the sign reversed."""
-    measured, baseline = ((counts[list(names)] + HALF_READ).apply(np.log2) for names in (features, references))
+    measured, baseline = (
+        (counts[list(names)].clip(lower=0) + HALF_READ).apply(np.log2) for names in (features, references)
+    )
     return measured.sub(baseline.mean(axis=1), axis=0)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.matching import features_named, match_features
@@ -62,18 +63,28 @@ def marker_levels(model: LockedModel, cohort: Cohort, references: Sequence[str])
 
 
 def aligned_counts(model: LockedModel, cohort: Cohort, absent_is_zero: bool) -> tuple[pd.DataFrame, list[str]]:
-    """The model's features in its own order and spelling, and a note on any that are absent."""
+    """The model's features in its own order and spelling, and notes on any that are absent."""
     features, found = model.features.index, found_features(model, cohort)
-    if "gaps" not in model.pipeline.roles:
-        found = found.dropna(axis=1)
-    values = found.reindex(columns=features, fill_value=0.0).to_numpy(copy=True)
-    absent, usual = ~features.isin(found.columns), np.array(model.training.mean_counts)
-    if not absent.any():
-        return pd.DataFrame(values, found.index, features), []
-    names, markers = (
-        features[absent].tolist(),
-        [marker for marker in model.markers if marker not in found and not model.is_signature],
-    )
+    fills_gaps, panel = "gaps" in model.pipeline.roles, [] if model.is_signature else model.markers
+    found = found if fills_gaps else found.dropna(axis=1, how="all")
+    values, usual = found.reindex(columns=features).to_numpy(copy=True), np.array(model.training.mean_counts)
+    absent, gaps = ~features.isin(found.columns), np.isnan(values)
+    notes = _absence_notes(model, cohort, absent, absent_is_zero) if absent.any() else []
+    # A missing Ct is a result: there was no signal.
+    if cohort.values != "ct" and (incomplete := found.filter(panel).isna().any(axis="columns")).any():
+        notes.append(f"These samples lack a marker's value, and got its usual one: {listed(found.index[incomplete])}.")
+    # Zeros would skew normalisation, so a missing value takes its training share of the sample's own depth.
+    depth = np.nansum(values, axis=1) / np.maximum(~gaps @ usual, 1e-300) if cohort.is_linear else np.ones(len(values))
+    values = np.where(absent if fills_gaps else gaps, np.outer(depth, usual), values)
+    values[:, absent & absent_is_zero] = 0
+    return pd.DataFrame(values, found.index, features), notes
+
+
+def _absence_notes(model: LockedModel, cohort: Cohort, absent: NDArray[np.bool_], absent_is_zero: bool) -> list[str]:
+    """Raises UserError where too much is absent."""
+    features, usual = model.features.index, np.array(model.training.mean_counts)
+    names = features[absent].tolist()
+    markers = [marker for marker in model.markers if marker in names and not model.is_signature]
     lacks = f"The matrix lacks {len(names)} of the model's {len(features)} features"
     advice = "Count it with the same reference as the training cohort."
     if markers and not (absent_is_zero and len(markers) < len(model.markers)):
@@ -84,11 +95,9 @@ def aligned_counts(model: LockedModel, cohort: Cohort, absent_is_zero: bool) -> 
     share = np.abs(usual[absent]).sum() / np.abs(usual).sum()
     if share > MOST_ABSENT_SHARE:
         raise UserError(f"{lacks}, with {share:.0%} of the training reads: {listed(names)}. {advice}")
-    note = f"{lacks}, taken as zero: {listed(dict.fromkeys(markers + names))}."
-    if not absent_is_zero:
-        # Zeros would skew normalisation, so each takes its training share of the sample's own depth.
-        depth = np.nansum(values, axis=1) / usual[~absent].sum() if cohort.is_linear else np.ones(len(values))
-        values[:, absent] = np.outer(depth, usual[absent])
-        note = f"{lacks} ({share:.1%} of the training reads; no marker), which were given their usual training level: "
-        note += f"{listed(names)}."
-    return pd.DataFrame(values, found.index, features), [note]
+    if absent_is_zero:
+        return [f"{lacks}, taken as zero: {listed(dict.fromkeys(markers + names))}."]
+    return [
+        f"{lacks} ({share:.1%} of the training reads; no marker), which were given their usual training level: "
+        f"{listed(names)}."
+    ]

@@ -23,7 +23,7 @@ from exmark.errors import UserError
 AS_SAVED = CountsFormat()
 MAX_COUNT = 1e15
 LARGEST_LOG = 32  # log2 of four thousand million reads
-LARGEST_CT = 55
+FEWEST_CYCLES, LARGEST_CT = 15, 55
 ANNOTATION_HEADINGS = {
     "class": ("class", "rnaclass", "rnatype", "biotype", "genebiotype", "genetype", "type"),
     "kind": ("kind",),
@@ -113,7 +113,11 @@ def _checked(axes: Axes, wanted: Wanted) -> Matrix:
     if not axes.features or not samples:
         raise UserError(f"{source} has no counts, only totals and descriptions; check that it is the matrix.")
     if wanted.values == "ct":
-        axes.numbers[axes.numbers == NO_CT] = np.nan
+        # Some instruments write 0 for no signal. Among differences of Ct values, it is a value.
+        are_cycles = np.mean(axes.numbers > FEWEST_CYCLES) > np.mean(
+            (axes.numbers <= FEWEST_CYCLES) & (axes.numbers != 0)
+        )
+        axes.numbers[(axes.numbers == NO_CT) | ((axes.numbers == 0) & are_cycles)] = np.nan
     _merge_repeats(axes, wanted, columns)
     rows = list(axes.features)
     numbers = _packed(axes.numbers, rows, columns)
@@ -167,7 +171,7 @@ def _look_like_logs(values: Numbers) -> bool:
     if odd.sum() <= max(3, 0.4 * np.count_nonzero(some)):
         return False
     largest = np.max(values, where=np.isfinite(values) & (values != NO_CT), initial=0)
-    return bool(largest < (LARGEST_CT if np.median(some) > 15 else LARGEST_LOG))
+    return bool(largest < (LARGEST_CT if np.median(some) > FEWEST_CYCLES else LARGEST_LOG))
 
 
 def _check_values(axes: Axes, wanted: Wanted, numbers: Numbers, samples: dict[str, int]) -> None:
