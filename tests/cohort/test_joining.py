@@ -120,7 +120,7 @@ def test_labs_merged_by_hand_fail_in_left_out_batches(labs):
     figures = exmark.discover(merged, CONTRAST, **SETTINGS).performance
     assert figures.auc > 0.85
     assert figures.verdict == "not_replicated"
-    assert figures.summary.startswith("The panel fails in new batches")
+    assert figures.summary.startswith("The list fails in new batches")
 
 
 def test_an_unrecorded_batch_is_named_and_is_a_confounder():

@@ -58,7 +58,7 @@ def test_true_markers_outlive_a_difference_in_depth():
     figures = evaluate(*uneven_depth(0, effect=2.0), selection=QUICK["selection"]).performance
     assert figures.verdict == "supported"
     assert figures.summary.startswith("A panel of")
-    assert re.search("confounded with sequencing depth.*, but the signal remains", figures.summary)
+    assert re.search("linked to sequencing depth.*, but the signal remains", figures.summary)
     assert figures.depth_matched_auc > 0.8
 
 
@@ -71,7 +71,7 @@ def test_an_uncorrected_batch_is_no_finding_and_its_markers_are_flagged():
 
 def test_hcc_finishes_with_its_confounding_first(data):
     figures = evaluate(*public("hcc"), {"case": "HCC", "control": "healthy"}, **QUICK).performance
-    assert "The classes are confounded with batch" in figures.summary
+    assert "The classes are linked to batch" in figures.summary
     assert list(vars(figures)).index("confounding") < list(vars(figures)).index("auc")
     assert figures.panel
 

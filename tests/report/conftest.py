@@ -13,7 +13,7 @@ from exmark.simulation.design import Donor, balanced_design
 
 BROWSER_FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync", "--window-size=1100,900"),
+    *("--disable-component-update", "--disable-sync", "--window-size=1366,900"),
 )
 
 
@@ -60,7 +60,7 @@ def awkward_results(awkward_run):
     return Results.read(config, {name: awkward_run / "results" / name for name in report_inputs(config)})
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser(require, tmp_path_factory):
     require("chromium", "chromedriver")
     webdriver = pytest.importorskip("selenium.webdriver")
@@ -72,3 +72,64 @@ def browser(require, tmp_path_factory):
         options.add_argument(flag)
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
         yield driver
+
+
+@pytest.fixture
+def reader(browser):
+    """The browser, as someone with a window of 1366 by 768 pixels has it."""
+    reader = Reader(browser)
+    reader.resize(1366, 768)
+    return reader
+
+
+class Reader:
+    def __init__(self, browser):
+        self.browser, self.run = browser, browser.execute_script
+
+    def open(self, page, unfold=False):
+        self.browser.get(page.as_uri())
+        if unfold:
+            self.run("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+
+    def resize(self, width, height):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+
+    def each(self, selector, expression):
+        """The expression's value for each element `e`."""
+        return self.run(f"return [...document.querySelectorAll(arguments[0])].map(e => {expression})", selector)
+
+    def texts(self, selector):
+        return self.each(selector, "e.textContent")
+
+    def rows(self, table):
+        return self.each(f"[data-name='{table}'] tbody tr:not([hidden])", "[...e.cells].map(cell => cell.textContent)")
+
+    def find(self, selector):
+        element = self.browser.find_elements("css selector", selector)[-1]
+        self.run("arguments[0].scrollIntoView({block: 'center'})", element)
+        return element
+
+    def point_at(self, selector):
+        from selenium.webdriver import ActionChains
+
+        ActionChains(self.browser, duration=0).move_to_element(self.find(selector)).perform()
+        return self.label
+
+    @property
+    def label(self):
+        return self.browser.find_element("id", "hover").text
+
+    def wait_for(self, condition):
+        from selenium.webdriver.support.wait import WebDriverWait
+
+        return WebDriverWait(self.browser, 20, 0.05).until(lambda _: condition())
+
+    def cut_labels(self):
+        """The texts of figures that are shortened, or that reach outside their drawing."""
+        outside = """{
+            const text = e.getBoundingClientRect(), frame = e.ownerSVGElement.getBoundingClientRect();
+            const over = Math.max(frame.left - text.left, text.right - frame.right, text.bottom - frame.bottom);
+            return over > 1.5 || e.textContent.includes("…") ? e.textContent.trim() : "";
+        }"""
+        return [text for text in self.each("svg text", outside) if text]

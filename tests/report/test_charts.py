@@ -1,3 +1,4 @@
+import io
 from xml.etree import ElementTree
 
 import numpy as np
@@ -8,9 +9,11 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from exmark.cohort.feature_names import short_names
+from exmark.cohort.outcomes.metrics import Curve
 from exmark.evaluation.figures import Permutation, SizeAuc
-from exmark.report import marker_charts, read_charts, score_charts
-from exmark.report.chart import chart
+from exmark.report import axis, check_charts, marker_charts, read_charts, score_charts
+from exmark.report.chart import Drawing, chart
+from exmark.report.plot import Plot
 from exmark.report.style import Style, styles_for
 
 GROUPS = pd.Series({"<script>": "$x$", "=1+1": "=1+1"}, name="group").rename_axis("sample")
@@ -21,23 +24,38 @@ def elements(drawn, tag):
     return list(ElementTree.fromstring(drawn.svg).iter(f"{{http://www.w3.org/2000/svg}}{tag}"))
 
 
+def table(drawn):
+    return pd.read_csv(io.StringIO(drawn.data), sep="\t")
+
+
 @pytest.mark.parametrize("decimals", [0, 1, 9], ids=["many ties", "some ties", "no ties"])
-def test_the_area_under_the_drawn_roc_is_the_mean_auc_of_the_repeats(decimals):
+@pytest.mark.parametrize("classes", ["ab", "abc"])
+def test_the_area_under_the_drawn_roc_is_the_mean_auc_of_the_folds(decimals, classes):
     rng = np.random.default_rng(decimals)
-    is_case, repeats = rng.random(150) < 0.4, np.arange(150) % 3
-    scores = (rng.normal(size=150) + is_case + 5 * repeats).round(decimals)
-    area = np.trapezoid(score_charts.mean_roc(is_case, scores, repeats), score_charts.FALSE_POSITIVE_RATES)
-    expected = np.mean([roc_auc_score(is_case[repeats == repeat], scores[repeats == repeat]) for repeat in range(3)])
-    assert area == pytest.approx(expected, abs=0.003)
+    found = pd.DataFrame({"label": rng.choice(list(classes), 150), "fold": np.arange(150) % 3, "score": 0.0})
+    for label in classes:
+        found[f"score_{label}"] = (rng.normal(size=150) + (found["label"] == label) + 5 * found["fold"]).round(decimals)
+    expected = [
+        roc_auc_score(pair["label"] == "a", pair["score_a"])
+        for other in classes[1:]
+        for _, pair in found[found["label"].isin(["a", other])].groupby("fold")
+    ]
+    area = np.trapezoid(score_charts.mean_roc(found, "a"), score_charts.FALSE_POSITIVE_RATES)
+    assert area == pytest.approx(np.mean(expected), abs=0.003)
+
+
+@given(st.lists(st.floats(-1e9, 1e9), max_size=5))
+def test_an_axis_holds_its_values_and_has_a_few_distinct_ticks(values):
+    made = axis.numbers(values)
+    assert all(0 <= share <= 1 for share in made.share([*values, *made.ticks]).round(6))
+    assert 2 <= len(set(made.ticks.values())) == len(made.ticks) <= 6
 
 
 @chart("Points", "")
-def named_points(canvas, names, heights):
-    axes = canvas.panel(2, 2)
-    canvas.points(axes, range(len(names)), heights, names, Style("#000000"))
-    axes.set(xticks=[], yticks=[])
-    canvas.legend({names[0]: Style("#000000")})
-    return pd.DataFrame({"name": names})
+def named_points(names, heights):
+    plot = Plot(axis.Axis(-1, len(names)), axis.numbers(heights), 900, 100)
+    plot.points(range(len(names)), heights, names, Style("#000000"))
+    return Drawing([plot], pd.DataFrame({"name": names}), {names[0]: Style("#000000")})
 
 
 @settings(max_examples=25)
@@ -46,13 +64,22 @@ def test_any_name_stays_text(name):
     name += ' id="a" 1.23456'
     drawn = named_points([name], [1])
     assert [title.text for title in elements(drawn, "title")] == [name]
-    assert [text.text.strip() for text in elements(drawn, "text")] == [name.strip()]
+    assert name in [text.text for text in elements(drawn, "text")]
 
 
 def test_labels_stay_with_their_points_when_a_value_is_missing():
     drawn = named_points(["high", "missing", "low\x00"], [9, np.nan, 1])
-    heights = {mark[0].text: float(mark.get("y")) for mark in elements(drawn, "use") if len(mark)}
+    heights = {mark[0].text: float(mark.get("cy")) for mark in elements(drawn, "circle") if len(mark)}
     assert sorted(heights, key=heights.get) == ["high", "low\ufffd"]
+
+
+def test_the_numbers_at_risk_stand_under_their_times():
+    curve = Curve("lower risk", [5, 20, 35, 50], [0.9, 0.8, 0.8, 0.4], [19, 17, 13, 11], [2, 2, 0, 5])
+    under = {}
+    for text in elements(score_charts.kaplan_meier([curve], "days", ""), "text"):
+        under.setdefault(text.get("x"), []).append(text.text)
+    at_risk = {texts[0]: texts[-1] for texts in under.values() if len(texts) > 1 and texts[-1].isdigit()}
+    assert at_risk.items() >= {"10": "17", "20": "17", "30": "13", "40": "11", "50": "11"}.items()
 
 
 def test_a_figure_that_fails_is_an_error():
@@ -66,9 +93,9 @@ def fates(first, second):
 
 def test_read_fates_add_up_and_an_empty_library_keeps_its_place():
     drawn = read_charts.read_fates(fates([10, 6, 3, 1], [0, 0, 0, 0]), GROUPS)
-    assert drawn.table.set_index("sample").drop(columns="group").sum(axis=1).to_dict() == {
+    assert table(drawn).set_index("sample").drop(columns="group").sum(axis=1).to_dict() == {
         "<script>": pytest.approx(1),
-        "=1+1": 0,
+        "'=1+1": 0,
     }
     assert "<script>\nmiRNA: 60.0%" in [title.text for title in elements(drawn, "title")]
     assert "<script> ($x$)" in [text.text for text in elements(drawn, "text")]
@@ -82,9 +109,10 @@ def test_read_fates_add_up_and_an_empty_library_keeps_its_place():
         lambda: read_charts.order_scores(pd.DataFrame({"score": [np.nan]})),
         lambda: read_charts.class_ranges(pd.DataFrame({"class": ["miRNA"], "highest": [0]})),
         lambda: read_charts.class_overlaps(pd.DataFrame({"class": ["miRNA"], "reads": [5]})),
-        lambda: score_charts.roc(pd.DataFrame({"label": ["=1+1"], "score": [0.5]}), list(STYLES), STYLES),
-        lambda: score_charts.calibration(None),
-        lambda: score_charts.auc_by_size([SizeAuc(1, None)], "AUC"),
+        lambda: score_charts.roc(
+            {"a": score_charts.mean_roc(pd.DataFrame({"label": ["a"], "score": [0.5]}), "a")}, {}, ""
+        ),
+        lambda: check_charts.auc_by_size([SizeAuc(1, None)], "AUC"),
         lambda: marker_charts.peak_coverage(pd.DataFrame()),
     ],
 )
@@ -93,18 +121,18 @@ def test_a_plot_with_no_data_says_why(draw):
 
 
 def test_constant_values_and_a_large_panel_are_drawn():
-    samples = GROUPS.reset_index().assign(label=list(GROUPS), batch="")
+    samples = GROUPS.reset_index().assign(label=list(GROUPS), batch="", shown_as=list(GROUPS))
     markers = marker_charts.MarkerValues(samples, pd.DataFrame(1.0, samples.index, [f"m{n}" for n in range(40)]))
     for drawn in (marker_charts.heat_map(markers, STYLES), marker_charts.markers_by_group(markers, STYLES)):
-        assert " of 40" in drawn.svg
-        assert np.isfinite(drawn.table.iloc[:, 4:]).all(axis=None)
+        assert " of 40" in drawn.caption
+        assert np.isfinite(table(drawn).iloc[:, 5:]).all(axis=None)
 
 
 def test_each_selector_and_the_permutations_are_labelled():
     picked = pd.DataFrame({"feature": ["a", "b"], "frequency": [0.8, 0.3], "in_panel": ["yes", "no"]})
     voted = marker_charts.frequencies(picked.assign(frequency_lasso=[0.9, 0.1], frequency_mrmr=[0.7, 0.5]))
     assert {"a: 80%", "lasso: 10%", "mrmr: 70%"} <= {title.text for title in elements(voted, "title")}
-    shuffled = score_charts.permutations(Permutation(3, 0.25, [0.41, 0.51, 0.52]), 0.9, "AUC")
+    shuffled = check_charts.permutations(Permutation(3, 0.25, [0.41, 0.51, 0.52]), 0.9, "AUC")
     assert {"2 shuffles from 0.500", "Real labels: 0.900"} <= {title.text for title in elements(shuffled, "title")}
 
 
@@ -114,6 +142,7 @@ def test_short_names_never_confuse_two_features():
         "RNY4|Y_RNA|ENST01:0-31": "RNY4 0-31",
         "chr1|genome|chr1:100-130:-": "chr1 100-130:-",
         "ENSG1|mRNA|RAX|peak_1|ENST02|220|260": "RAX 220-260",
+        "ENSG2|Y_RNA|Y_RNA|peak_2|ENST05|0|40": "Y_RNA ENST05 0-40",
         "U6|snRNA|ENST03:0-20": "U6|snRNA|ENST03:0-20",
         "U6|snRNA|ENST04:0-20": "U6|snRNA|ENST04:0-20",
     }

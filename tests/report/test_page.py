@@ -1,12 +1,16 @@
+import base64
 import json
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
-from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from exmark.assays.small_rna.reference.building.sources import Source
 from exmark.cohort.tables.results import read_result
 from exmark.config.schema import Config
 from exmark.report import page
@@ -14,20 +18,15 @@ from exmark.report.cohort_report import write_report
 from exmark.report.methods_text import methods_section
 from exmark.report.results import Results
 
-
-def texts(browser, selector):
-    return browser.execute_script(
-        "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
-    )
+CONTRASTS = ["two pooled", "three", "age", "alike", "withheld"]
+MARKERS = "[data-name='two pooled-markers']"
 
 
-def label_under_pointer(browser, selector):
-    from selenium.webdriver import ActionChains
-
-    mark = browser.find_elements("css selector", selector)[-1]
-    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", mark)
-    ActionChains(browser, duration=0).move_to_element(mark).perform()
-    return browser.find_element("id", "hover").text
+@pytest.fixture
+def emailed(awkward_run, tmp_path):
+    """The page, away from its folder."""
+    (tmp_path / "inbox").mkdir()
+    return shutil.copy(awkward_run / "results/report.html", tmp_path / "inbox/report.html")
 
 
 def only_contrast(results, name, **changes):
@@ -35,55 +34,157 @@ def only_contrast(results, name, **changes):
     return replace(results, config=results.config.model_copy(update={"contrasts": contrasts, **changes}))
 
 
-def test_the_page_opens_with_each_verdict(browser, awkward_run):
-    browser.get((awkward_run / "results/report.html").as_uri())
-    assert texts(browser, "h2")[0] == "Findings"
-    cards = dict(zip(texts(browser, ".verdict > header h3"), texts(browser, ".verdict"), strict=True))
-    assert list(cards) == ["two pooled", "three", "age", "alike", "withheld"]
+def test_the_first_screen_gives_every_verdict_and_what_to_do(reader, awkward_run, emailed):
+    reader.open(emailed)
+    assert max(reader.each("#Findings tr", "e.getBoundingClientRect().bottom")) < 768
+    rows = dict(zip(reader.texts("#Findings td a"), reader.rows("verdicts"), strict=True))
+    assert list(rows) == CONTRASTS
     performance = json.loads((awkward_run / "results/two pooled/performance.json").read_text())
-    assert "Supported" in cards["two pooled"]
-    assert "{:.2f} to {:.2f}".format(*performance["auc_interval"]) in cards["two pooled"]
-    assert all(marker in cards["two pooled"] for marker in performance["panel"])
-    assert "concordance" in cards["age"]
-    assert "Nothing found" in cards["alike"]
-    assert "Marker" not in cards["alike"]
-    assert "Confounded" in cards["withheld"]
-    assert "Samples in each batch" in cards["withheld"]
-    assert texts(browser, "figure.empty:not([data-name='alike-frequencies'])") == []
+    _, verdict, auc, held_out, next_step = rows["two pooled"]
+    assert verdict.startswith("Supported")
+    assert auc == "{:.2f} ({:.2f} to {:.2f})Excellent".format(performance["auc"], *performance["auc_interval"])
+    assert "Not yet replicated" in held_out
+    assert f"{performance['validation_size'][-1]['cases']} cases" in next_step
+    assert (rows["alike"][1], rows["withheld"][1]) == ("Nothing found", "Confounded")
+    assert "balanced for batch" in rows["withheld"][4]
+    assert all(row[4] for row in rows.values())
+    assert reader.rows("withheld-samples_in_each_batch")
+    assert reader.texts("figure.empty:not([data-name='alike-frequencies'])") == []
 
 
-def test_names_stay_text_and_nothing_is_fetched(browser, awkward_run, awkward_names):
-    browser.get((awkward_run / "results/report.html").as_uri())
-    assert len(texts(browser, "script")) == 1
-    assert texts(browser, "img, b, i, link, iframe") == []
-    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
-    assert browser.get_log("browser") == []
+def test_an_unsupported_list_is_never_called_a_panel(reader, emailed):
+    reader.open(emailed, unfold=True)
+    assert "panel" not in reader.find("[id='Contrast%3A%20alike']").text.lower()
+
+
+def test_names_stay_text_and_nothing_is_fetched(reader, emailed, awkward_names):
+    reader.open(emailed, unfold=True)
+    assert len(reader.texts("script")) == 1
+    assert reader.texts("img, b, i, link, iframe") == []
+    assert reader.run("return performance.getEntriesByType('resource').length") == 0
+    assert reader.browser.get_log("browser") == []
     for shown in ("td", "[data-name='three-heat_map'] text", "[data-name='pca_by_group'] text"):
-        assert {"<script>", "=1+1", "$x$"} <= set(texts(browser, shown))
-    hovered = {label.rpartition(": ")[0] for label in texts(browser, "[data-name='three-markers_by_group'] title")}
+        assert {"<script>", "=1+1", "$x$"} <= set(reader.texts(shown))
+    hovered = {label.rpartition(": ")[0] for label in reader.texts("[data-name='three-markers_by_group'] title")}
     assert set(awkward_names) <= hovered
-    defined = browser.execute_script("return [...document.querySelectorAll('[id]')].map(e => [e.id, e.outerHTML])")
-    assert len(dict(defined)) == len(set(map(tuple, defined))), "two figures give one ID different meanings"
+    ids = reader.each("[id]", "'#' + e.id")
+    assert len(ids) == len(set(ids))
+    assert set(reader.each("a", "e.getAttribute('href')")) <= set(ids)
+    assert reader.texts("[data-name='pca_by_batch'] .legend text")[0] == "Batch:"
+    assert reader.cut_labels() == []
 
 
-def test_pointing_at_a_mark_shows_its_sample_and_value(browser, awkward_run):
-    browser.get((awkward_run / "results/report.html").as_uri())
-    label = label_under_pointer(browser, "[data-name='two pooled-scores'] path:has(title)")
-    best = read_result(awkward_run / "results/two pooled/predictions.tsv").sort_values("score", kind="stable").iloc[-1]
-    assert label == f"{best['sample']} ({best['label']}): {best['score']:.2f}"
+def test_a_label_answers_the_pointer_and_the_keys_and_goes_on_scrolling(reader, awkward_run, emailed):
+    from selenium.webdriver import Keys
+
+    reader.open(emailed, unfold=True)
+    label = reader.point_at("[data-name='two pooled-scores'] circle")
+    scores = read_result(awkward_run / "results/two pooled/predictions.tsv")
+    assert label in {f"{row.sample} ({row.label}): {row.score:.2f}" for row in scores.itertuples()}
+    reader.run("scrollBy(0, -2000)")
+    reader.wait_for(lambda: reader.label != label)
+
+    reader.run("scrollTo(0, 0)")
+    labels = reader.texts("[data-name='two pooled-robustness'] title")
+    plot = reader.find("[data-name='two pooled-robustness'] .plots svg")
+    for keys, expected in ((Keys.RIGHT, labels[0]), (Keys.RIGHT, labels[1]), (Keys.LEFT * 2, labels[-1])):
+        plot.send_keys(keys)
+        assert reader.label == expected
+    plot.send_keys(Keys.ESCAPE)
+    assert reader.label == ""
 
 
-def test_every_figure_is_a_vector_file_with_a_table(browser, awkward_run, awkward_names):
-    results = awkward_run / "results"
-    browser.get((results / "report.html").as_uri())
-    links = browser.execute_script("return [...document.querySelectorAll('.files a')].map(a => a.getAttribute('href'))")
-    assert {results / unquote(link) for link in links} == set((results / "figures").glob("[!.]*"))
-    for figure in (results / "figures").glob("*.svg"):
+def test_the_marker_table_sorts_searches_copies_and_leads_to_plots(reader, awkward_run, emailed):
+    reader.open(emailed)
+    file = awkward_run / "results/two pooled/biomarkers.tsv"
+    by_change = list(read_result(file).sort_values("log2_fold_change")["feature"])
+    column = reader.texts(f"{MARKERS} th").index("log2 fold change") + 1
+    for expected in (by_change, by_change[::-1]):
+        reader.find(f"{MARKERS} th:nth-child({column})").click()
+        assert [row[0] for row in reader.rows("two pooled-markers")] == expected
+    assert "No sequences are shown" in reader.texts(f"{MARKERS} .caption")[0]
+
+    reader.find(f"{MARKERS} input").send_keys(by_change[1].upper())
+    assert [row[0] for row in reader.rows("two pooled-markers")] == [by_change[1]]
+    reader.find(f"{MARKERS} tr:not([hidden]) a").click()
+    assert reader.run("return document.activeElement.ariaLabel") == f"Markers by group: {by_change[1]}"
+    assert 0 < reader.run("return document.activeElement.getBoundingClientRect().top") < 768
+
+    reader.browser.execute_cdp_cmd(
+        "Browser.grantPermissions", {"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]}
+    )
+    reader.find(f"{MARKERS} [data-do=copy]").click()
+    reader.wait_for(lambda: reader.run("return navigator.clipboard.readText()") == file.read_text(encoding="utf-8"))
+
+
+def test_the_page_alone_saves_the_same_files_as_the_folder_holds(reader, awkward_run, emailed, tmp_path):
+    reader.open(emailed)
+    reader.browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
+    figures = awkward_run / "results/figures"
+    for what, ending in (("figure", "svg"), ("table", "tsv")):
+        reader.find(f"[data-name='two pooled-roc'] [data-do={what}]").click()
+        reader.wait_for((tmp_path / f"two pooled-roc.{ending}").exists)
+    assert (tmp_path / "two pooled-roc.tsv").read_bytes() == (figures / "two pooled-roc.tsv").read_bytes()
+    saved, written = (ElementTree.canonicalize(from_file=one / "two pooled-roc.svg") for one in (tmp_path, figures))
+    assert saved == written
+
+    performance = json.loads((awkward_run / "results/two pooled/performance.json").read_text())
+    words = " ".join(ElementTree.fromstring(saved).itertext())
+    assert f"two pooled: <script> (n = {performance['samples']['<script>']})" in words
+    assert "AUC {:.2f} 95% interval {:.2f} to {:.2f}".format(performance["auc"], *performance["auc_interval"]) in words
+
+    held = dict(reader.each("figure[data-table]", "[e.dataset.name, e.dataset.table]"))
+    assert held == {file.stem: file.read_text(encoding="utf-8") for file in figures.glob("*.tsv")}
+    assert all(reader.each("figure:has(svg), .table", "!!e.querySelector('[data-do=table]')"))
+
+
+@pytest.mark.parametrize("contrast", ["two pooled", "three"])
+def test_the_roc_curves_area_is_the_headline(awkward_results, awkward_run, contrast):
+    curves = read_result(awkward_run / f"results/figures/{contrast}-roc.tsv").groupby("curve")
+    areas = [-np.trapezoid(curve["sensitivity"], curve["specificity"]) for _, curve in curves]
+    assert np.mean(areas) == pytest.approx(awkward_results.performances[contrast].auc, abs=0.004)
+
+
+def test_every_figure_is_a_vector_file_with_a_table(awkward_run, awkward_names):
+    figures = awkward_run / "results/figures"
+    for figure in figures.glob("*.svg"):
         tags = {element.tag.rpartition("}")[2] for element in ElementTree.parse(figure).iter()}
         assert "title" in tags, figure
         assert not tags & {"image", "script", "a"}, figure
         assert len(read_result(figure.with_suffix(".tsv"))) > 0
-    assert set(awkward_names) <= set(read_result(results / "figures/depth.tsv")["sample"])
+    assert set(awkward_names) <= set(read_result(figures / "depth.tsv")["sample"])
+
+
+def test_on_a_phone_the_page_fits_and_figures_stay_legible(reader, emailed):
+    reader.resize(375, 700)
+    reader.open(emailed, unfold=True)
+    assert reader.run("return document.documentElement.scrollWidth") <= 375
+    assert (
+        min(reader.each("svg text", "parseFloat(getComputedStyle(e).fontSize) * e.ownerSVGElement.getScreenCTM().a"))
+        > 8.5
+    )
+
+
+def test_on_a4_folded_details_print_and_no_heading_is_stranded(reader, require, awkward_results, tmp_path):
+    require("pdftotext")
+    write_report(only_contrast(awkward_results, "two pooled"), tmp_path / "report.html")
+    reader.open(tmp_path / "report.html")
+    headings = set(reader.texts("h2, h3, summary"))
+    pdf = reader.browser.execute_cdp_cmd("Page.printToPDF", {"paperWidth": 8.27, "paperHeight": 11.69})["data"]
+    printed = subprocess.run(
+        ["pdftotext", "-layout", "-", "-"], input=base64.b64decode(pdf), capture_output=True, check=True
+    )
+    pages = printed.stdout.decode().strip().split("\f")
+    assert len(pages) <= 9
+    assert [heading for heading in headings if heading not in "".join(pages)] == []
+    assert not {one.strip().splitlines()[-1].strip() for one in pages} & headings
+    assert any("ROC curve" in line and "Does the signal hold up?" in line for line in "".join(pages).splitlines())
+
+
+def test_drawing_imports_no_heavy_library():
+    program = "import sys, exmark.report.cohort_report; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"sklearn", "scipy", "matplotlib", "numba"} & set(loaded)
 
 
 def test_one_sample_and_no_contrast_still_give_a_page(tmp_path, run_workflow):
@@ -117,10 +218,11 @@ def test_an_empty_list_is_reported_and_the_same_results_give_the_same_page(awkwa
         ),
         ({"normalization": "rle", "batch_removal": {"method": "ruvs", "k": 3}}, ["(RLE)", "RUVs (k = 3)"], ["TMM"]),
         ({"normalization": "none", "batch_removal": "none"}, ["already normalised", "No batch"], ["5 reads"]),
+        ({"assayable": {"min_cpm": 5}, "adjust": ["age"]}, ["at least 5 counts per million", "added to age"], []),
         (
             {"selection": {"selectors": ["lasso", "mrmr"], "size": "auto"}},
             ["the lasso and mrmr", "inner"],
-            ["ridge", "F test"],
+            ["Forward selection", "F test"],
         ),
     ],
 )
@@ -130,6 +232,26 @@ def test_the_methods_follow_the_settings(awkward_results, changes, said, unsaid)
     assert f"numpy {np.__version__}" in text
     assert [phrase for phrase in said if phrase not in text] == []
     assert [phrase for phrase in unsaid if phrase in text] == []
+
+
+def test_the_methods_name_the_reference_and_the_kit(awkward_results):
+    libraries = pd.DataFrame(
+        {"kit": ["qiaseq"], "layout": "insert AACTGT 12U", "basis": "inferred", "umi_duplicate": 0}
+    )
+    sources = [
+        {"version": "miRBase 22", "location": "https://example.org/mature.fa"},
+        {"version": Source.version, "location": "/lab/spikes.fa"},
+    ]
+    results = replace(
+        awkward_results,
+        config=Config(samples="samples.tsv", reference="references/plasma"),
+        tables=awkward_results.tables
+        | {"qc/libraries.tsv": libraries, "mapping/orders.tsv": pd.DataFrame({"chosen": [True], "order": "miRNA"})},
+        reference_manifest={"species": "human", "sources": sources},
+    )
+    text = methods_section(results).blocks[0]
+    assert "The reference was plasma (human), built from miRBase 22; spikes.fa." in text
+    assert "QIAseq miRNA kit" in text
 
 
 def grown(results, contrast, samples, markers):
@@ -150,21 +272,21 @@ def grown(results, contrast, samples, markers):
     return Results(results.config, cohort, {contrast: replace(results.performances[contrast], panel=panel)}, tables)
 
 
-def test_500_samples_make_a_small_page_that_answers_the_pointer(browser, awkward_results, tmp_path):
+def test_500_samples_make_a_small_page_that_answers_the_pointer(reader, awkward_results, tmp_path):
     results = grown(only_contrast(awkward_results, "two pooled"), "two pooled", samples=500, markers=10)
     write_report(results, tmp_path / "report.html", tmp_path / "figures")
     assert (tmp_path / "report.html").stat().st_size < 4_000_000
-    browser.get((tmp_path / "report.html").as_uri())
-    assert texts(browser, "figure:not(:has(svg))") == []
-    assert label_under_pointer(browser, "[data-name='depth'] use:has(title)").startswith("patient-")
+    reader.open(tmp_path / "report.html")
+    assert reader.texts("figure:not(:has(svg))") == []
+    assert reader.point_at("[data-name='depth'] circle:has(title)").startswith("patient-")
 
 
-def test_figures_past_the_size_limit_become_links(awkward_results, tmp_path, monkeypatch):
+def test_figures_past_the_size_limit_stay_in_the_folder(awkward_results, tmp_path, monkeypatch):
     assert page.MOST_FIGURE_BYTES < 15_000_000
     monkeypatch.setattr(page, "MOST_FIGURE_BYTES", 30_000)
     write_report(only_contrast(awkward_results, "withheld"), tmp_path / "report.html", tmp_path / "figures")
     text = (tmp_path / "report.html").read_text(encoding="utf-8")
     left_out = text.count("would make the page too large")
     assert left_out > 0
-    assert len(text) < 45_000
-    assert len(list((tmp_path / "figures").glob("*.svg"))) == left_out + text.count("<svg")
+    assert len(text) < 65_000
+    assert len(list((tmp_path / "figures").glob("*.svg"))) == left_out + text.count("<template>")

@@ -61,9 +61,13 @@ class Cohort:
     def take(self, rows: Any) -> Self:
         return replace(self, counts=self.counts.iloc[rows], samples=self.samples.iloc[rows])
 
-    def passing(self) -> Self:
+    @property
+    def passes(self) -> np.ndarray:
         """The samples that QC did not exclude, and that are not kept for validation."""
-        return self.take(((self.samples["verdict"] != "exclude") & ~self.samples["reserved"]).to_numpy())
+        return ((self.samples["verdict"] != "exclude") & ~self.samples["reserved"]).to_numpy()
+
+    def passing(self) -> Self:
+        return self.take(self.passes)
 
     def in_order(self) -> Self:
         """Sorted by name, so that no result depends on the order of a file's rows or columns."""

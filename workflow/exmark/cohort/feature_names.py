@@ -114,6 +114,8 @@ def _gene_and_span(name: str) -> tuple[str, str]:
         return name, ""
     placed = known["kind"] == "peak" and f"{known['start']}_{known['end']}" not in known["gene"]
     gene = f"{known['class']} {known['gene']}" if known["gene"].isdigit() else known["gene"]
+    if gene == known["class"]:  # Hundreds of genes are called Y_RNA.
+        gene = f"{gene} {known['record']}"
     span = ":".join(filter(None, [f"{known['start']}-{known['end']}", known.get("strand")]))
     return gene, span if placed else ""
 

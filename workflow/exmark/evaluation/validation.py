@@ -21,6 +21,7 @@ from exmark.evaluation.effects import marker_effects, pooled_effects
 from exmark.evaluation.figures import Confounding, Estimate, ValidationFigures
 from exmark.evaluation.held_out import HeldOut
 from exmark.evaluation.nested import Fold
+from exmark.evaluation.plain_names import plain_name
 from exmark.model.alignment import is_like_training
 from exmark.model.locked import LockedModel
 from exmark.model.resemblance import subject_digest
@@ -167,7 +168,7 @@ def _judge(outcome: Outcome, estimate: Estimate, nested: float | None, confoundi
     result += f", against a nested {nested:.2f} in its own." if nested else "."
     if low <= 0.5:
         return "not_confirmed", f"The panel is not confirmed {result}{verdict.reversal(estimate.interval)}"
-    if culprits := [verdict.plain_name(one) for one in linked if one.explains_signal]:
+    if culprits := [plain_name(one) for one in linked if one.explains_signal]:
         return "confounded", f"The panel cannot be told from {' or '.join(culprits)} {result}"
     holds = "holds up" if high >= (nested or 0) else "beats chance but is weaker"
     caveats = verdict.how_it_holds(outcome, linked) + verdict.not_checked(confounding)

@@ -25,25 +25,13 @@ from exmark.evaluation.figures import (
     ValidationFigures,
     Verdict,
 )
+from exmark.evaluation.plain_names import PLAIN_NAMES, plain_name
 from exmark.words import counted, joined, with_interval
 
 SIGNIFICANT = 0.05
 UNSTABLE_BELOW = 0.3
 CONVERGED_BELOW = 1.1
 SUSPECT = {"reagent contaminant": "are known reagent contaminants", "blanks": "are found in the blanks"}
-PLAIN_NAMES = {
-    "depth": "sequencing depth",
-    "platelet": "platelet RNA",
-    "kit": "library kit",
-    "cluster": "an unrecorded batch",
-    "dna_share": "DNA contamination",
-    "intron_exon_ratio": "intron reads",
-    "three_prime_bias": "3' bias",
-    "rrna_share": "rRNA",
-    "mitochondrial_share": "mitochondrial RNA",
-    "duplicate_share": "duplicates",
-    "insert_length": "insert length",
-}
 
 
 def without_fitting(study: Study, folds: int) -> tuple[Verdict, str]:
@@ -95,7 +83,8 @@ def judge(outcome: Outcome, markers: int, evidence: Evidence, subject: str = "")
     linked = [finding for finding in confounding.variables if finding.associated]
     caution = f" {link(outcome, linked)}." if linked else ""
     validations = "".join(
-        f" {figures.summary.replace('this cohort', title)}" for title, figures in evidence.validation.items()
+        f" {figures.summary.replace('this cohort', title).removesuffix(not_checked(confounding))}"
+        for title, figures in evidence.validation.items()
     )
     searched, panel = subject or "The search", subject or f"A panel of {counted(markers, 'marker')}"
 
@@ -128,7 +117,7 @@ def judge(outcome: Outcome, markers: int, evidence: Evidence, subject: str = "")
         )
         return refused(
             "not_replicated",
-            f"The panel fails in new batches: {elsewhere}.{reversal(batches.interval)} {searched} reached {result}.",
+            f"The list fails in new batches: {elsewhere}.{reversal(batches.interval)} {searched} reached {result}.",
         )
     if (adjusted := evidence.adjusted) and not adjusted.markers_add:
         alone = f"alone reach {adjusted.clinical_alone.auc:.2f}, and no markers were shown to add to that"
@@ -221,13 +210,13 @@ def panel_warnings(figures: Performance, empty_folds: int) -> Iterator[str]:
             yield f"{setting}, the AUC is {with_interval(result.auc, result.interval)}, which may be chance."
     if (gain := figures.covariate_gain) and gain.gain_interval[0] <= 0:
         yield (
-            f"The panel may add nothing to {joined(gain.covariates)}: the gain in AUC is "
+            f"The list may add nothing to {joined(gain.covariates)}: the gain in AUC is "
             f"{with_interval(gain.gain, gain.gain_interval)}."
         )
     if (stability := figures.stability) is not None and stability < UNSTABLE_BELOW:
-        yield f"The panel changes much from fold to fold (stability {stability:.2f}); other markers may do as well."
+        yield f"The list changes much from fold to fold (stability {stability:.2f}); other features may do as well."
     if empty_folds:
-        yield f"The panel was empty in {empty_folds} of the folds, which count as an AUC of 0.5."
+        yield f"The list was empty in {empty_folds} of the folds, which count as an AUC of 0.5."
 
 
 def marker_warnings(biomarkers: pd.DataFrame) -> Iterator[str]:
@@ -250,12 +239,8 @@ def marker_warnings(biomarkers: pd.DataFrame) -> Iterator[str]:
         yield f"The sampler has not converged for some markers (rhat above {CONVERGED_BELOW}); give it more sweeps."
 
 
-def plain_name(finding: Finding) -> str:
-    return PLAIN_NAMES.get(finding.name, finding.name) if finding.kind == "technical" else finding.name
-
-
 def link(outcome: Outcome, findings: Sequence[Finding]) -> str:
-    return f"{outcome.as_subject} confounded with {joined(dict.fromkeys(map(plain_name, findings)))}"
+    return f"{outcome.as_subject} linked to {joined(dict.fromkeys(map(plain_name, findings)))}"
 
 
 def _matched(finding: Finding, unmatched_auc: float = 1) -> str:

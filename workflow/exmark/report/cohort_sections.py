@@ -6,7 +6,7 @@ import pandas as pd
 
 from exmark.qc.samples import SHARE_PREFIX
 from exmark.report import correction_charts, read_charts, sample_charts
-from exmark.report.blocks import Column, Section, table_of
+from exmark.report.blocks import Column, Fold, Notes, Section, table_of
 from exmark.report.results import Results
 
 MOST_FLAGGED_UNFOLDED = 12
@@ -24,6 +24,7 @@ SAMPLE_COLUMNS = {
     "group": Column("Group"),
     "batch": Column("Batch"),
     "depth": Column("Reads counted", ",.0f"),
+    "features_detected": Column("Features detected", ",.0f"),
     "verdict": Column("Verdict"),
     "reason": Column("Reason"),
 }
@@ -43,14 +44,19 @@ def reads_section(results: Results) -> Section:
     return Section(
         "Reads",
         [
-            table_of(kits, LIBRARY_COLUMNS),
+            table_of(kits, LIBRARY_COLUMNS, "Libraries"),
             table_of(notes, {"sample": Column("Sample"), "notes": Column("Notes")}, "Notes on libraries", folded=True),
             read_charts.read_fates(results.table("mapping/read_fates.tsv").set_index("sample"), groups),
-            read_charts.insert_lengths(lengths, groups, results.group_styles),
-            read_charts.order_scores(orders),
-            f"The mapping order used: {chosen}.",
-            read_charts.class_ranges(results.table("mapping/class_ranges.tsv")),
-            read_charts.class_overlaps(results.table("mapping/overlaps.tsv")),
+            Fold(
+                "Insert lengths and the mapping order",
+                [
+                    f"The mapping order used: {chosen}.",
+                    read_charts.insert_lengths(lengths, groups, results.group_styles),
+                    read_charts.order_scores(orders),
+                    read_charts.class_ranges(results.table("mapping/class_ranges.tsv")),
+                    read_charts.class_overlaps(results.table("mapping/overlaps.tsv")),
+                ],
+            ),
         ],
     )
 
@@ -64,6 +70,7 @@ def _reasons(flagged: pd.DataFrame) -> str:
 def quality_section(results: Results) -> Section:
     qc, styles = results.qc, results.group_styles
     flagged = qc[qc["verdict"] != "pass"].sort_values("verdict", kind="stable").reset_index()
+    apart = qc[qc["cluster"] == "apart"].reset_index()
     tally = qc.groupby("group")["verdict"].value_counts().unstack(fill_value=0)
     tally = tally.reindex(index=list(styles), columns=["pass", "warn", "exclude"], fill_value=0).reset_index()
     tally_columns = {
@@ -78,17 +85,25 @@ def quality_section(results: Results) -> Section:
     return Section(
         "Sample quality",
         [
-            *results.cohort.notes,
-            sample_charts.depth(qc, styles),
-            table_of(tally, tally_columns, "Verdicts", caption=_reasons(flagged) + VERDICTS_CAPTION, half_width=True),
+            Notes(results.cohort.notes),
+            *([sample_charts.depth(qc, styles)] if qc["depth"].notna().any() else []),
+            table_of(
+                tally, tally_columns, "QC verdicts", caption=_reasons(flagged) + VERDICTS_CAPTION, half_width=True
+            ),
             table_of(
                 flagged,
                 SAMPLE_COLUMNS,
                 f"Samples with a warning or excluded ({len(flagged)})",
                 folded=len(flagged) > MOST_FLAGGED_UNFOLDED,
             ),
-            sample_charts.quality(qc, styles, results.config.qc.warn_haemolysis),
-            *([read_charts.class_shares(shares, results.groups)] if show_classes else []),
+            table_of(apart, SAMPLE_COLUMNS, f"Samples in a cluster that no batch explains ({len(apart)})", folded=True),
+            Fold(
+                "Quality by group",
+                [
+                    sample_charts.quality(qc, styles, results.config.qc.warn_haemolysis),
+                    *([read_charts.class_shares(shares, results.groups)] if show_classes else []),
+                ],
+            ),
         ],
     )
 
@@ -107,7 +122,14 @@ def normalization_section(results: Results) -> Section:
         [
             correction_charts.pca_by_group(pca, results.group_styles),
             *([correction_charts.pca_by_batch(pca, results.batch_styles)] if has_batches else []),
-            correction_charts.relative_log_expression(rle, *colouring),
-            correction_charts.method_comparison(compared) if len(compared) > 1 else table_of(compared, measures),
+            Fold(
+                "Each sample's spread, and the methods compared",
+                [
+                    correction_charts.relative_log_expression(rle, *colouring),
+                    correction_charts.method_comparison(compared)
+                    if len(compared) > 1
+                    else table_of(compared, measures, "The methods in use"),
+                ],
+            ),
         ],
     )

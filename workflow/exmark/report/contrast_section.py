@@ -1,97 +1,159 @@
-"""The evidence behind one contrast's verdict."""
+"""One contrast: its verdict and markers at first sight, and the evidence folded beneath them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import astuple
 
 import pandas as pd
 
-from exmark.cohort.feature_names import short_names
 from exmark.evaluation.figures import Performance
-from exmark.report import marker_charts, score_charts
-from exmark.report.blocks import Column, Section, Table, table_of
-from exmark.report.chart import Chart
+from exmark.report import check_charts, in_use, marker_charts, marker_tables, model_tables, score_charts
+from exmark.report.blocks import Block, Column, Fold, Notes, Section, belonging_to, listing, spanned, table_of
+from exmark.report.findings import MEASURES, section_title, sizes, verdict
 from exmark.report.marker_charts import MarkerValues
 from exmark.report.results import Results
-from exmark.report.verdicts import MEASURES, batch_table
+from exmark.report.style import styles_for
 
 SAMPLE_COLUMNS = 4  # The first columns of marker_values.tsv.
-QPCR_COLUMNS = {
-    "name": Column("RNA"),
-    "role": Column("Role"),
-    "sequence": Column("Dominant sequence"),
-    "median_cpm": Column("Median CPM", ",.1f"),
-    "detection_rate": Column("Detected in", ".0%"),
-    "unique": Column("Unique in reference"),
-    "stand_ins": Column("Stand-ins"),
-}
+FLOW_COLUMNS = {"step": Column("Step"), "samples": Column("Samples", "d")}
+TRIPOD_COLUMNS = {"item": Column("Item"), "topic": Column("Topic"), "answer": Column("Answer")}
+EVENTS = {0: "censored", 1: "event"}
+UNSUPPORTED = "The evidence does not support these candidates. What follows shows only what was tried."
 
 
-def _performance_charts(results: Results, contrast: str, performance: Performance) -> Iterator[Chart]:
-    predictions, labels = results.table(f"{contrast}/predictions.tsv"), results.config.contrasts[contrast].labels
-    measure = MEASURES[performance.kind]
-    if performance.regression:
-        yield score_charts.predicted(predictions, labels[0])
-    elif performance.balanced_accuracy is not None:
-        yield score_charts.roc(predictions, labels, results.label_styles)
-    if performance.kind == "binary":
-        yield score_charts.calibration(performance.calibration)
-    yield score_charts.auc_by_size(performance.auc_by_size, measure)
-    if performance.balanced_accuracy is not None:
-        yield score_charts.scores(predictions, labels, results.label_styles)
-    yield score_charts.robustness(performance, measure)
-    yield marker_charts.frequencies(results.table(f"{contrast}/frequencies.tsv"))
-    if performance.permutation and performance.auc is not None:
-        yield score_charts.permutations(performance.permutation, performance.auc, measure)
+def _main_chart(results: Results, performance: Performance) -> Block:
+    """Cohorts that took no part in training lead, where their scores make a curve."""
+    name, styles = performance.contrast, results.label_styles
+    external, left_out = results.table(f"{name}/external_predictions.tsv"), performance.leave_one_cohort_out
+    if external.empty or not performance.calibration:
+        note = "The curve is the mean over the test folds, as the AUC is."
+        return in_use.main_chart(performance, results.table(f"{name}/predictions.tsv"), styles, note)
+    found = {title: (f"{title} (validation)", one) for title, one in performance.validation.items()}
+    titles = {title: f"{words}: {spanned(one.auc, one.auc_interval)}" for title, (words, one) in found.items()}
+    titles |= (
+        {one.cohort: f"{one.cohort}: {spanned(one.auc, one.auc_interval)}" for one in left_out.cohorts}
+        if left_out
+        else {}
+    )
+    curves = {
+        words: score_charts.mean_roc(external[external["cohort"] == title], performance.labels[1])
+        for title, words in titles.items()
+    }
+    mean = f"Cohorts left out\nMean AUC {spanned(left_out.auc, left_out.auc_interval)}" if left_out else ""
+    note = "Each cohort was scored by a model made without it. The key gives its AUC and 95% interval."
+    return score_charts.roc(curves, styles_for(curves), mean, note)
 
 
-def _marker_charts(results: Results, contrast: str, panel: list[str]) -> Iterator[Chart]:
-    table, question = results.table(f"{contrast}/marker_values.tsv"), results.config.contrasts[contrast]
-    outcome = question.outcome or question.time
-    values = table.iloc[:, SAMPLE_COLUMNS:].set_axis(panel, axis=1).astype(float)
-    markers = MarkerValues(table.iloc[:, :SAMPLE_COLUMNS], values)
-    column = "group" if outcome else "label"
-    styles = {name: results.label_styles[name] for name in (table["group"] if outcome else question.labels)}
-    if outcome:
-        yield marker_charts.markers_by_outcome(markers, outcome, styles)
-    else:
+def _marker_charts(results: Results, performance: Performance) -> Iterator[Block]:
+    name, panel = performance.contrast, performance.panel
+    table, predictions = (results.table(f"{name}/{file}.tsv") for file in ("marker_values", "predictions"))
+    samples, values = table.iloc[:, :SAMPLE_COLUMNS], table.iloc[:, SAMPLE_COLUMNS:].set_axis(panel, axis=1)
+    has_classes = len(performance.labels) > 1
+    shown_as = samples["label" if has_classes else "group"]
+    styles = {label: results.label_styles[label] for label in (performance.labels if has_classes else shown_as)}
+    if "event" in predictions:
+        shown_as = samples["sample"].map(predictions.groupby("sample")["event"].first()).map(EVENTS)
+        styles = styles_for(EVENTS.values())
+    markers = MarkerValues(samples.assign(shown_as=shown_as), values.astype(float))
+    if has_classes:
         yield marker_charts.markers_by_group(markers, styles)
-    batches = [batch for batch in results.batch_styles if batch in set(table["batch"])]
-    if len(batches) > 1:
-        yield marker_charts.markers_by_batch(markers, batches, column, styles)
-    yield marker_charts.heat_map(markers, None if outcome else styles, outcome or "")
-    if "matrices/peak_coverage.tsv" in results.tables:
-        peaks = pd.DataFrame({"feature": panel}).merge(results.peaks)
+    else:
+        yield marker_charts.markers_by_outcome(markers, performance.labels[0], styles)
+    if len(batches := [batch for batch in results.batch_styles if batch in set(samples["batch"])]) > 1:
+        yield marker_charts.markers_by_batch(markers, batches, styles)
+    yield marker_charts.heat_map(markers, styles if has_classes else None, performance.labels[0])
+    if "matrices/peak_coverage.tsv" in results.tables and len(
+        peaks := pd.DataFrame({"feature": panel}).merge(results.peaks)
+    ):
         yield marker_charts.peak_coverage(peaks)
 
 
-def _qpcr_table(qpcr: pd.DataFrame) -> Table:
-    stand_ins = [", ".join(short_names(names.split(";")[:3])) for names in qpcr["stand_ins"]]
-    return table_of(
-        qpcr.assign(name=short_names(qpcr["feature"].tolist()), stand_ins=stand_ins),
-        QPCR_COLUMNS,
-        "For a qPCR assay",
-        caption="References are the most stable RNAs, for normalising the assay. A stand-in follows its marker "
-        "closely, so it may replace it. qpcr.tsv has the whole names.",
+def _validation_folds(performance: Performance, external: pd.DataFrame) -> Iterator[Fold]:
+    for title, one in performance.validation.items():
+        blocks: list[Block] = [
+            f"{sizes(one)}. {one.summary}",
+            Notes([*one.warnings, *in_use.withheld_calls(one, external[external["cohort"] == title])]),
+            *in_use.use_tables(one, one.threshold),
+        ]
+        if one.survival:
+            blocks.append(in_use.main_chart(one, external, {}))
+        blocks.append(Fold(f"Checks in {title}", [*in_use.subgroup_blocks(one), model_tables.confounder_table(one)]))
+        about = f"{performance.contrast}, in validation cohort {title}: {sizes(one)}"
+        yield Fold(f"Validation cohort {title}", belonging_to(blocks, f"{title}-", about), is_open=True)
+
+
+def _selection_charts(results: Results, performance: Performance) -> Iterator[Block]:
+    measure = MEASURES[performance.kind]
+    yield marker_charts.frequencies(results.table(f"{performance.contrast}/frequencies.tsv"))
+    if performance.auc_by_size:
+        yield check_charts.auc_by_size(performance.auc_by_size, measure)
+    if performance.permutation and performance.auc is not None:
+        yield check_charts.permutations(performance.permutation, performance.auc, measure)
+
+
+def _manuscript(results: Results, performance: Performance) -> Iterator[Block]:
+    cohort, flow, equation, tripod = (
+        results.table(f"{performance.contrast}/{name}.tsv")
+        for name in ("cohort_table", "sample_flow", "equation", "tripod")
     )
+    yield listing(
+        cohort.itertuples(index=False),
+        list(map(Column, ["Characteristic", *cohort.columns[1:]])),
+        "The cohort",
+        half_width=True,
+    )
+    yield table_of(flow.replace("`", "", regex=True), FLOW_COLUMNS, "Flow of samples", half_width=True)
+    if performance.verdict == "supported":
+        yield marker_tables.equation_table(performance, equation, results.config.selection.classifier.method)
+        yield listing(
+            map(astuple, performance.validation_size),
+            [Column("If the true AUC is", ".2f"), Column("Cases", ",d"), Column("Controls", ",d")],
+            "The size of a validation",
+            caption="With these, a new study has an 80% chance to show an AUC above 0.5. The first row takes the "
+            "held-out AUC, and a second the low end of its interval. Pinning down a sensitivity takes more.",
+            half_width=True,
+        )
+    caption = "TRIPOD is the checklist for reporting a prediction model. Its other items are for the authors."
+    yield table_of(tripod.replace("`", "", regex=True), TRIPOD_COLUMNS, "TRIPOD items", caption=caption)
+
+
+def _evidence(results: Results, performance: Performance) -> Iterator[Block]:
+    def table(name: str) -> pd.DataFrame:
+        return results.table(f"{performance.contrast}/{name}.tsv")
+
+    supported, confounded = performance.verdict == "supported", performance.verdict == "confounded"
+    charts = list(_marker_charts(results, performance)) if performance.panel else []
+    chart = "markers_by_group" if len(performance.labels) > 1 else "markers_by_outcome"
+    markers = marker_tables.marker_table(performance, table("biomarkers"), f"{performance.contrast}-{chart}")
+    confounding = [model_tables.confounder_table(performance), model_tables.batch_table(performance)]
+    yield from [markers] * supported
+    yield _main_chart(results, performance)
+    yield check_charts.robustness(list(check_charts.checks_of(performance)), MEASURES[performance.kind])
+    yield from _validation_folds(performance, table("external_predictions"))
+    yield Fold("Confounders and batches", confounding, is_open=confounded)
+    yield from [markers] * (not supported)
+    doubt = [UNSUPPORTED] * (not supported)
+    if performance.panel:
+        effects = table("marker_effects")
+        several = effects["cohort"].nunique() > 1
+        title = "Each marker in each cohort" if several else "The size of each marker's effect"
+        yield Fold(title, [*doubt, marker_charts.effects(effects)], is_open=several and supported)
+        yield Fold("Each marker in the samples", [*doubt, *charts])
+    asked = performance.adjusted or performance.panels or performance.unrestricted
+    yield Fold("Other models compared", list(model_tables.comparison_blocks(performance)), is_open=bool(asked))
+    yield Fold("Subgroups", list(in_use.subgroup_blocks(performance)))
+    threshold = performance.threshold.value if performance.threshold else None
+    mixed = "These figures are from folds of the training samples. Expect worse in another cohort."
+    used = in_use.use_blocks(performance, table("predictions"), results.label_styles, threshold)
+    yield Fold("The scores as a test", [*(doubt or [mixed]), *used])
+    yield Fold("How the list was chosen", list(_selection_charts(results, performance)))
+    if supported:
+        yield marker_tables.qpcr_table(table("qpcr"))
 
 
 def contrast_section(results: Results, contrast: str) -> Section:
     performance = results.performances[contrast]
-    title = f"Contrast: {contrast}"
-    if performance.auc is None and not performance.panel:
-        return Section(title, [f"Nothing to plot. {performance.summary}", batch_table(performance)])
-    charts = list(_performance_charts(results, contrast, performance))
-    tables = [batch_table(performance)]
-    if performance.panel:
-        charts += _marker_charts(results, contrast, performance.panel)
-        if performance.verdict == "supported":
-            tables.append(_qpcr_table(results.table(f"{contrast}/qpcr.tsv")))
-    doubt = ["The evidence does not support this contrast's candidates; they are drawn only to show what was tried."]
-    return Section(
-        title,
-        [
-            *(doubt if performance.panel and performance.verdict != "supported" else []),
-            *(replace(chart, name=f"{contrast}-{chart.name}") for chart in charts),
-            *tables,
-        ],
-    )
+    card = verdict(performance)
+    evidence = [model_tables.batch_table(performance)] if performance.auc is None else _evidence(results, performance)
+    blocks = [card, *evidence, Fold("For a manuscript", list(_manuscript(results, performance)))]
+    about = f"{contrast}: {card.subtitle}. {card.outcome.text}."
+    return Section(section_title(contrast), belonging_to(blocks, f"{contrast}-", about))

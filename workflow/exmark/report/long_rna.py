@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from exmark.report import read_charts
 from exmark.report.blocks import Column, Section, table_of
+from exmark.report.kits import kit_sentences
 from exmark.report.results import Results
 
 KIT_COLUMNS = {
@@ -43,7 +44,7 @@ def reads_section(results: Results) -> Section:
     return Section(
         "Long RNA reads",
         [
-            table_of(kits.agg(samples=("sample", "size"), pairs=("input_reads", "median")), KIT_COLUMNS),
+            table_of(kits.agg(samples=("sample", "size"), pairs=("input_reads", "median")), KIT_COLUMNS, "Libraries"),
             table_of(notes, {"sample": Column("Sample"), "notes": Column("Notes")}, "Notes on libraries", folded=True),
             read_charts.read_fates(fates.rename(columns=lambda fate: fate.replace("_", " ")), results.groups),
             table_of(
@@ -60,9 +61,10 @@ def reads_section(results: Results) -> Section:
 
 def methods(results: Results) -> Iterator[str]:
     config, libraries = results.config, results.table("qc/libraries.tsv")
-    if len(from_reads := libraries[libraries["kit"] != "bam"]):
+    yield from kit_sentences(libraries)
+    if (libraries["kit"] != "bam").any():
         yield (
-            f"Reads ({'; or '.join(from_reads['layout'].unique())}) were trimmed, and pairs with a read under "
+            "Reads were trimmed, and pairs with a read under "
             f"{config.long_rna.min_length} nt were discarded. Pairs that were not rRNA or mitochondrial were aligned "
             "to the genome with HISAT2."
         )

@@ -1,15 +1,20 @@
 """A methods section written from the settings and versions that made the results."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+import numpy as np
+
+from exmark.assays.small_rna.reference.building.sources import Source
 from exmark.config.schema import Config
-from exmark.methods import SELECTORS, method_class
+from exmark.evaluation.plain_names import plain_name
 from exmark.preprocessing.settings import DEFAULT_MIN_READS, USUAL_FRACTION
 from exmark.report import long_rna
 from exmark.report.blocks import Column, Section, table_of
+from exmark.report.kits import kit_sentences
 from exmark.report.results import Results
 from exmark.section import Method
-from exmark.selection.settings import applied_fdr
+from exmark.selection.settings import DEFAULT_SELECTOR, applied_fdr
 from exmark.words import joined
 
 # A method that is not listed goes by its name in the config.
@@ -32,7 +37,7 @@ BATCH_REMOVERS = {
     "auto": "a method chosen inside each training set",
 }
 MODELS = {
-    "distilled": "forward selection towards a ridge model of all features",
+    "distilled": "forward selection",
     "bounded": "shrunk logistic regression with bounded inputs",
     "logistic": "L2 logistic regression",
     "lasso": "the lasso",
@@ -51,6 +56,15 @@ MATRICES = {
     "isomirs": "isomiRs",
     "microbes": "microbial genera",
 }
+GAPS = {"median": "the feature's median", "lowest": "half the feature's lowest level"}
+FINAL_MODELS = {
+    "binary": "For two classes, the final model was {}.",
+    "multiclass": "For several classes, the final model was {}, and the AUC was the mean over pairs of classes.",
+    "continuous": "For a number, selectors took their regression form, the final model was ridge regression with "
+    "bounded inputs, and concordance stood for the AUC.",
+    "survival": "For a censored time, selectors were fitted to its martingale residuals, the final model was a "
+    "penalised Cox model with bounded inputs, and Harrell's C stood for the AUC.",
+}
 QUOTED_SOFTWARE = ("python", "snakemake", "numpy", "scikit-learn")
 
 
@@ -66,11 +80,9 @@ def _reads(results: Results) -> Iterator[str]:
     config, orders = results.config, results.table("mapping/orders.tsv")
     reads, mapping = config.reads, config.mapping
     libraries = results.table("qc/libraries.tsv")
-    layouts = [layout for layout in libraries["layout"].unique() if layout]
-    inferred = ", inferred from the reads" if (libraries["basis"] == "inferred").all() else ""
     quality = f", low-quality 3' ends (below Q{reads.quality_cutoff}) were removed" if reads.quality_cutoff else ""
-    layout = f" (layout: {'; or '.join(layouts)}{inferred})" if layouts else ""
-    yield f"Reads were trimmed{layout}{quality}, and inserts shorter than {reads.min_length} nt were discarded."
+    yield from kit_sentences(libraries)
+    yield f"Reads were trimmed{quality}, and inserts shorter than {reads.min_length} nt were discarded."
     if libraries["umi_duplicate"].any():
         corrected = ", allowing for sequencing errors and for UMIs shared by chance" * reads.correct_umis
         yield f"Reads that shared both insert and UMI were counted once{corrected}."
@@ -94,6 +106,30 @@ def _reads(results: Results) -> Iterator[str]:
     yield f"The features analysed were {MATRICES[config.features]}."
 
 
+def _source_name(source: dict[str, str]) -> str:
+    """A user's own file has no version to name."""
+    return Path(source["location"]).name if source["version"] == Source.version else source["version"]
+
+
+def _reference(results: Results) -> Iterator[str]:
+    if folder := results.config.reference:
+        manifest = results.reference_manifest
+        name = "the example's simulated one" if results.config.is_example else folder.name
+        species = f" ({manifest['species']})" if manifest.get("species") else ""
+        sources = "; ".join(dict.fromkeys(map(_source_name, manifest.get("sources", []))))
+        yield f"The reference was {name}{species}{f', built from {sources}' if sources else ''}."
+
+
+def _cohorts(results: Results) -> Iterator[str]:
+    if cohorts := results.config.cohorts:
+        yield (
+            f"The cohorts ({joined(cohorts)}) were joined on the {len(results.cohort.features):,} features that all of "
+            "them measured. Each had its own quality control, and a library found in two was used once."
+        )
+    if results.cohort.values == "mixed":
+        yield "Values that were not counts were put on a linear scale, at about a million a sample."
+
+
 def _quality(results: Results) -> Iterator[str]:
     qc, named = results.qc, results.config.qc
     excluded = int((qc["verdict"] == "exclude").sum())
@@ -102,82 +138,133 @@ def _quality(results: Results) -> Iterator[str]:
     yield f"Quality control, blind to the groups, excluded {excluded or 'none'} of the {len(qc)} samples{by_hand}."
     if qc["haemolysis"].notna().any():
         yield "Haemolysis was scored with the DraculR signature (Smith et al. 2022)."
+    for name, contrast in results.config.contrasts.items():
+        if kept := [f"{column} {' or '.join(values)}" for column, values in contrast.where.items()]:
+            yield f"The contrast {name} was limited to {joined(kept)}, in the groups that had such values."
 
 
-def _filter(config: Config) -> Iterator[str]:
-    least = config.filter.min_reads
-    if config.already_normalized:
-        detected = "were not zero" if least is None else f"reached {least:g}"
+def _filter(results: Results) -> Iterator[str]:
+    config, values = results.config, results.cohort.values
+    least, share = config.filter.min_reads, config.filter.min_fraction
+    if values == "ct" or (config.already_normalized and least is None):
+        detected = "were detected"
     else:
-        detected = f"had at least {DEFAULT_MIN_READS if least is None else least:g} reads"
+        least = DEFAULT_MIN_READS if least is None else least
+        detected = f"had at least {least:g} reads" if values == "counts" else f"reached {least:g}"
     if least != 0:
-        share = config.filter.min_fraction
-        rare = ", or in half as many as the smallest class holds" if share is None else ""
+        has_classes = any(contrast.pools for contrast in config.contrasts.values())
+        rare = ", or in half as many as the smallest class held" * (share is None and has_classes)
         share = USUAL_FRACTION if share is None else share
         yield f"Features were kept if they {detected} in {share:.0%} or more of training samples{rare}."
+    if (filled := GAPS.get(config.for_values(values).fill_gaps)) and np.isnan(results.cohort.counts.to_numpy()).any():
+        yield f"A missing value was given {filled} in the training samples."
 
 
-def _normalization(config: Config, has_batches: bool) -> Iterator[str]:
-    logged = f" and log2-transformed with a pseudocount of {config.pseudocount:g}" if config.log_transform else ""
+def _normalization(results: Results) -> Iterator[str]:
+    values = results.cohort.values
+    config = results.config.for_values(values)
+    pseudocount = f" with a pseudocount of {config.pseudocount:g}" * (values != "ct")
+    logged = f" and log2-transformed{pseudocount}" if config.log_transform else ""
+    method, subject = config.normalization, "Counts" if values == "counts" else "Values"
+    if values == "ct":
+        yield "Ct values were turned into relative quantities, which halve with each cycle."
     if config.already_normalized:
-        unless = ", unless they were logarithms already" if config.log_transform == "auto" else ""
-        yield f"Values were taken as already normalised{logged}{unless}."
+        yield f"Values were taken as already normalised{' logarithms' * (values == 'log')}{logged}."
+    elif method.method == "reference" and method.options == {"count": "all"}:
+        yield f"{subject} were normalised to the geometric mean of all the features kept{logged}."
     else:
-        yield f"Counts were normalised by {_named(config.normalization, NORMALIZERS)}{logged}."
-    remover = config.batch_removal.method
-    if remover == "none" or (remover in ("combat", "limma") and not has_batches):
+        yield f"{subject} were normalised by {_named(method, NORMALIZERS)}{logged}."
+
+
+def _correction(results: Results) -> Iterator[str]:
+    config, training = results.config, results.training
+    remover, pooled = config.batch_removal.method, training["cohort"].nunique() > 1
+    if remover == "none" or (remover in ("combat", "limma") and training["batch"].nunique() < 2):
         yield "No batch correction was applied."
     else:
         removed = "Batch effects were" if remover in ("combat", "limma") else "Unwanted variation was"
         yield f"{removed} removed by {_named(config.batch_removal, BATCH_REMOVERS)}."
+    if pooled:
+        yield "Each cohort was moved to the cohorts' mean; one whose batches followed its outcome counted as one batch."
     yield f"Features were then {SCALINGS[config.scaling]}."
 
 
-def _shortlister(selector: Method) -> str:
-    reach = method_class(SELECTORS, selector.method).reach
-    return _named(selector, MODELS) + (f" (taking {reach} more than the panel's size)" if reach else "")
-
-
-def _selection(config: Config) -> Iterator[str]:
-    selection = config.selection
+def _selection(results: Results) -> Iterator[str]:
+    config, selection = results.config, results.config.selection
+    if rule := config.assayable:
+        limits = [f"a median of at least {rule.min_cpm:g} counts per million in some class"] * bool(rule.min_cpm)
+        limits += [f"the RNA class {' or '.join(rule.classes)}"] * bool(rule.classes)
+        if limits:
+            yield f"Only features with {joined(limits)} were candidates."
+    if results.training["cohort"].nunique() > 1:
+        yield (
+            "A feature whose effect stood out in one cohort, and was not clear in the others, was no candidate. A "
+            "cohort larger than all the others together was weighed down."
+        )
+    if selection.duplicate_correlation:
+        yield f"Of features correlated at {selection.duplicate_correlation:g} or more, one stood for the rest."
     draws = f"{selection.resampling.replace('_', '-')} resamples"
     if selection.resampling != "bootstrap":
         draws += f" that each left out {selection.leave_out:.0%} of subjects"
-    among = " among those raised in cases" if selection.upregulated_only else ""
-    selectors = joined(_shortlister(selector) for selector in selection.selectors)
+    among = " among those that rose with the outcome" if selection.upregulated_only else ""
+    selectors = joined(_named(selector, MODELS) for selector in selection.selectors)
     yield f"In each of {selection.resamples} stratified {draws}, features were shortlisted{among} by {selectors}."
+    if any(selector.method == DEFAULT_SELECTOR for selector in selection.selectors):
+        yield (
+            "Forward selection's target blended the outcome with the leave-one-out scores of a ridge model of all "
+            "features. Its shortlist was longer than the panel, with less credit for lower places."
+        )
     if selection.prior.markers or selection.prior.cohorts:
         prior = {"known markers": len(selection.prior.markers), "earlier cohorts": len(selection.prior.cohorts)}
         yield f"Prior relevance came from {joined(f'{name} (n = {count})' for name, count in prior.items() if count)}."
-    if selection.duplicate_correlation:
-        yield f"Of features correlated at {selection.duplicate_correlation:g} or more, one stood for the rest."
     size = (
         f"its size (at most {selection.max_size}) chosen by inner cross-validation"
         if selection.size == "auto"
         else f"of at most {selection.size} markers"
     )
     yield (
-        f"The panel, {size}, came from features shortlisted in more than {selection.recurrence:.0%} of resamples "
-        f"(or most often, where the votes were split), and the final model was {_named(selection.classifier, MODELS)}."
+        f"The panel, {size}, came from features shortlisted in more than {selection.recurrence:.0%} of resamples (or "
+        "most often, where the votes were split)."
     )
     if fdr := applied_fdr(selection.fdr, [each.method for each in selection.selectors]):
-        yield f"A marker much weaker than the best also had to pass an F test, at a false discovery rate of {fdr:g}."
-    if any(contrast.outcome for contrast in config.contrasts.values()):
-        yield "A continuous outcome used each method's regression form, and concordance in place of the AUC."
+        yield (
+            "Unless many features differed, a marker much weaker than the best also had to pass an F test, at a false "
+            f"discovery rate of {fdr:g}."
+        )
 
 
-def _evaluation(config: Config) -> Iterator[str]:
-    evaluation = config.evaluation
+def _models(config: Config) -> Iterator[str]:
+    for kind in dict.fromkeys(contrast.kind for contrast in config.contrasts.values()):
+        yield FINAL_MODELS[kind].format(_named(config.selection.classifier, MODELS))
+    if config.adjust:
+        yield f"Markers were selected for what they added to {joined(config.adjust)}, which the final model also held."
+    yield "A ridge model of all features (the signature) was evaluated on the same folds."
+    if config.panels:
+        yield f"So were the named panels ({joined(config.panels)}), with weights fitted but no selection."
+
+
+def _evaluation(results: Results) -> Iterator[str]:
+    config, evaluation, found = results.config, results.config.evaluation, results.performances.values()
     repeats = f", repeated {evaluation.repeats} times" if evaluation.repeats > 1 else ""
     yield (
         f"Performance was estimated by nested {evaluation.folds}-fold cross-validation{repeats} (seed {config.seed}): "
         "filtering, normalisation, any batch correction, selection and the model were fitted again on each training "
         "set, and no subject's samples were split between training and test."
     )
-    yield f"Confounding was tested against {joined(['technical variables', *config.covariates])}."
+    if any(one.leave_one_batch_out for one in found):
+        yield "Batches were also left out in turn, where the others were enough to train on."
+    if any(one.leave_one_cohort_out for one in found):
+        yield "Each cohort that allowed it was left out in turn, and scored by the whole analysis refitted without it."
+    if rules := dict.fromkeys(one.threshold.rule for one in found if one.threshold):
+        yield f"The decision threshold was set by the {joined(rules)}."
+    if tested := dict.fromkeys(plain_name(variable) for one in found for variable in one.confounding.variables):
+        yield f"Confounding was tested against {joined(tested)}."
     if evaluation.permutations:
         yield f"The p-value came from {evaluation.permutations} repeats with labels shuffled within batches."
-    yield "No panel was validated in an independent cohort."
+    if validated := dict.fromkeys(title for one in found for title in one.validation):
+        yield f"The locked model was then scored once on {joined(validated)}, which took no part in training."
+    elif not any(one.leave_one_cohort_out for one in found):
+        yield "No panel was validated in an independent cohort."
 
 
 def methods_section(results: Results) -> Section:
@@ -188,12 +275,10 @@ def methods_section(results: Results) -> Section:
     reads = list((long_rna.methods if config.assay == "long_rna" else _reads)(results)) if config.reference else []
     if config.microbes:
         reads.append(f"Leftover reads were classified with Kraken 2 (confidence {config.microbes.confidence}).")
-    paragraphs = [[opening, *reads, *_quality(results)]]
+    paragraphs = [[opening, *_reference(results), *reads, *_cohorts(results), *_quality(results)]]
     if config.contrasts:
-        has_batches = len(results.batch_styles) > 1
-        paragraphs.append(
-            [*_filter(config), *_normalization(config, has_batches), *_selection(config), *_evaluation(config)]
-        )
+        paragraphs[0] += [*_filter(results), *_normalization(results), *_correction(results)]
+        paragraphs += [[*_selection(results), *_models(config)], list(_evaluation(results))]
     columns = {"software": Column("Software"), "version": Column("Version")}
     caption = "provenance/ holds the whole config and the inputs' checksums."
     return Section(

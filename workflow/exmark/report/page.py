@@ -1,4 +1,4 @@
-"""Write sections as one offline page, and their charts as files."""
+"""Write sections as one page that needs no other file, and their charts as files too."""
 
 import base64
 import hashlib
@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 
 from exmark import __version__
-from exmark.report.blocks import Section, Table, Verdict
+from exmark.report.blocks import Fold, Notes, Section, Table, Verdict, unfolded
 from exmark.report.chart import Chart
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -19,7 +19,7 @@ MOST_FIGURE_BYTES = 13_000_000
 def _too_large(charts: Sequence[Chart]) -> set[str]:
     """The largest charts, as few as will bring the rest within the limit."""
     total, left_out = 0, set()
-    for size, name in sorted((len(chart.svg.encode()), chart.name) for chart in charts):
+    for size, name in sorted((len((chart.plots + chart.data).encode()), chart.name) for chart in charts):
         total += size
         if total > MOST_FIGURE_BYTES:
             left_out.add(name)
@@ -32,10 +32,10 @@ def write_page(
     title: str,
     subtitle: str,
     sections: Sequence[Section],
-    figures_link: str = "figures",
+    figures_name: str = "figures",
 ) -> None:
-    """`figures` is the folder to write; `figures_link` is where it will be, seen from the page."""
-    charts = [block for section in sections for block in section.blocks if isinstance(block, Chart)]
+    """`figures` is the folder to write, under `figures_name` in the end. Without one, the page holds every figure."""
+    charts = [block for section in sections for block in unfolded(section.blocks) if isinstance(block, Chart)]
     if figures:
         figures.mkdir(parents=True, exist_ok=True)
         for chart in charts:
@@ -48,14 +48,15 @@ def write_page(
         lstrip_blocks=True,
     )
     environment.tests["instance"] = isinstance
-    environment.globals.update(Chart=Chart, Table=Table, Verdict=Verdict)
-    script = (TEMPLATES / "hover.js").read_text(encoding="utf-8")
+    environment.globals.update(Chart=Chart, Fold=Fold, Notes=Notes, Table=Table, Verdict=Verdict)
+    style, script = ((TEMPLATES / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     page = environment.get_template("page.html").render(
         title=title,
         subtitle=subtitle,
         sections=sections,
-        too_large=_too_large(charts),
-        figures_link=figures_link,
+        too_large=_too_large(charts) if figures else set(),
+        figures_name=figures_name,
+        style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=__version__,

@@ -1,14 +1,16 @@
 """What the report is made from."""
 
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 from pydantic import TypeAdapter
 
+from exmark.assays.long_rna.reference.manifest import MANIFEST
 from exmark.cohort.cohort import Cohort, natural_order
 from exmark.cohort.tables.results import read_result
 from exmark.config.schema import Config
@@ -32,6 +34,7 @@ OTHER_TEXT_COLUMNS = (
     "item",
     "compared",
     "characteristic",
+    "agrees",
 )
 
 
@@ -41,15 +44,19 @@ class Results:
     cohort: Cohort
     performances: Mapping[str, Performance]
     tables: Mapping[str, pd.DataFrame]  # by their place under the output folder
+    reference_manifest: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def read(cls, config: Config, files: Mapping[str, Path]) -> Self:
         parse = TypeAdapter(Performance).validate_json
+        # A folder of the user's own FASTA files has none.
+        manifest = config.reference and config.reference / MANIFEST
         return cls(
             config,
             Cohort.load(files["work/cohort.npz"]),
             {name: parse(files[f"{name}/performance.json"].read_bytes()) for name in config.contrasts},
             {name: read_result(path, OTHER_TEXT_COLUMNS) for name, path in files.items() if name.endswith(".tsv")},
+            json.loads(manifest.read_bytes()) if manifest and manifest.is_file() else {},
         )
 
     def table(self, name: str) -> pd.DataFrame:
@@ -72,11 +79,15 @@ class Results:
 
     @cached_property
     def samples(self) -> pd.DataFrame:
-        return self.cohort.samples[["group", "batch"]]
+        return self.cohort.samples[["group", "batch", "cluster"]]
 
     @property
     def qc(self) -> pd.DataFrame:
         return self.cohort.samples
+
+    @cached_property
+    def training(self) -> pd.DataFrame:
+        return self.qc[self.cohort.passes]
 
     @cached_property
     def label_styles(self) -> Styles:

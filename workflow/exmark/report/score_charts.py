@@ -1,191 +1,160 @@
-"""How well a panel scores samples that it was not trained on.
+"""How well a model scores samples that it was not trained on.
 
-`predictions` has a row per score, with the columns `sample`, `label` and `score`, and optionally `repeat`.
+`predictions` has a row per score, with the columns `sample`, `label` and `score`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
-from sklearn.metrics import roc_curve
 
-from exmark.cohort.outcomes.metrics import Calibration
-from exmark.evaluation.figures import AsQpcr, Estimate, Performance, Permutation, SizeAuc
-from exmark.report.canvas import Canvas, guide, name_rows
-from exmark.report.chart import NothingToPlot, chart
-from exmark.report.style import BLUE, GREY, HALF, INK, PALE, THIRD, WHOLE, Style, Styles, shorten
+from exmark.cohort.outcomes.metrics import Accuracy, Calibration, Curve
+from exmark.report import axis
+from exmark.report.chart import Drawing, NothingToPlot, chart
+from exmark.report.plot import Plot
+from exmark.report.style import BLUE, GREY, HALF, THIRD, Style, Styles, styles_for
+from exmark.report.svg import LINE
 
-SQUARE = (THIRD, 3.0)
-QUARTERS = (0, 0.25, 0.5, 0.75, 1)
+SIDE = 230
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
 
 
-def mean_roc(is_case: NDArray[np.bool_], scores: NDArray[Any], repeats: NDArray[Any]) -> NDArray[np.float64]:
-    """Sensitivity at each of FALSE_POSITIVE_RATES, averaged over the repeats."""
+def _sensitivities(cases: NDArray[Any], controls: NDArray[Any]) -> NDArray[np.float64]:
+    cuts = np.unique(np.concatenate([cases, controls]))[::-1]
+    false, true = (np.append(0, 1 - np.searchsorted(np.sort(one), cuts) / len(one)) for one in (controls, cases))
+    # Just past each rate, so that a vertical step is read at its top.
+    return np.interp(FALSE_POSITIVE_RATES + 1e-12, false, true)
+
+
+def mean_roc(predictions: pd.DataFrame, label: str) -> NDArray[np.float64] | None:
+    """Sensitivity at each of FALSE_POSITIVE_RATES, averaged as the AUC is: over the folds and the other classes."""
+    labels = predictions["label"].to_numpy()
+    scores = predictions.get(f"score_{label}", predictions["score"]).to_numpy(float)
+    folds = [name for name in ("repeat", "fold") if name in predictions]
     curves = [
-        # Just past each rate, so that a vertical step is read at its top.
-        np.interp(FALSE_POSITIVE_RATES + 1e-12, *roc_curve(is_case[rows], scores[rows])[:2])
-        for rows in (repeats == repeat for repeat in np.unique(repeats))
-        if 0 < is_case[rows].mean() < 1
+        _sensitivities(scores[rows[labels[rows] == label]], scores[rows[labels[rows] == other]])
+        for rows in (predictions.groupby(folds).indices.values() if folds else [np.arange(len(labels))])
+        if label in labels[rows]
+        for other in sorted(set(labels[rows]) - {label})
     ]
-    if not curves:
-        raise NothingToPlot("no held-out scores of both classes")
-    return np.mean(curves, axis=0)
-
-
-@chart("ROC curve", "Held-out samples, pooled. A nested AUC is a mean over folds, so it can differ from this area.")
-def roc(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], styles: Styles) -> pd.DataFrame:
-    """With two labels the second is the case; with more, each is set against the rest by its `score_<label>`."""
-    if predictions.empty:
-        raise NothingToPlot("no sample was scored")
-    repeats = predictions["repeat"].to_numpy() if "repeat" in predictions else np.zeros(len(predictions))
-    columns = {labels[1]: "score"} if len(labels) == 2 else {label: f"score_{label}" for label in labels}
-    axes, curves = canvas.panel(*SQUARE), []
-    for label, column in columns.items():
-        curve = mean_roc((predictions["label"] == label).to_numpy(), predictions[column].to_numpy(), repeats)
-        area = np.trapezoid(curve, FALSE_POSITIVE_RATES)
-        hover = f"{label}: area {area:.2f}"
-        canvas.line(axes, np.r_[0, FALSE_POSITIVE_RATES], np.r_[0, curve], hover, styles[label].colour, linewidth=2)
-        curves.append(pd.DataFrame({"label": label, "specificity": 1 - FALSE_POSITIVE_RATES, "sensitivity": curve}))
-    axes.set(xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity", xlim=(-0.02, 1), ylim=(0, 1.02))
-    axes.set(xticks=QUARTERS, yticks=QUARTERS)
-    guide(axes)
-    if len(columns) > 1:
-        canvas.legend({f"{shorten(label, 14)} v. rest": styles[label] for label in columns}, axes, loc="lower right")
-    else:
-        axes.text(1, 0.02, f"Area {area:.2f}", ha="right", va="bottom", size=8.5)
-    return pd.concat(curves)
+    return np.mean(curves, axis=0) if curves else None
 
 
 @chart(
-    "Calibration", "Samples binned by score. On the diagonal, scores can be read as risks at this cohort's case share."
+    "ROC curve",
+    "Each threshold trades cases found (up) against controls wrongly called (right). The AUC is the area under the "
+    "curve, and the dashed line is a coin toss.",
 )
-def calibration(canvas: Canvas, calibrated: Calibration | None) -> pd.DataFrame:
-    if not calibrated or not calibrated.bins:
-        raise NothingToPlot("calibration needs held-out scores of two classes")
-    bins, axes = pd.DataFrame(calibrated.bins), canvas.panel(*SQUARE)
-    hover = [
+def roc(curves: Mapping[str, NDArray[np.float64] | None], styles: Styles, headline: str, note: str = "") -> Drawing:
+    drawn = {name: curve for name, curve in curves.items() if curve is not None}
+    if not drawn:
+        raise NothingToPlot("no samples of both classes were scored")
+    plot = Plot(axis.shares("1 \N{MINUS SIGN} specificity"), axis.shares("Sensitivity"), HALF, 290, right=110)
+    plot.guide()
+    for name, curve in drawn.items():
+        plot.line(np.append(0, FALSE_POSITIVE_RATES), np.append(0, curve), styles[name].colour, name)
+    plot.corner(*headline.splitlines())
+    table = pd.concat(
+        pd.DataFrame({"curve": name, "specificity": 1 - FALSE_POSITIVE_RATES, "sensitivity": curve})
+        for name, curve in drawn.items()
+    )
+    return Drawing([plot], table, {name: styles[name] for name in drawn}, note=note)
+
+
+@chart(
+    "Calibration",
+    "Samples binned by score. On the diagonal, a score is the true risk at this cohort's share of cases. The Brier "
+    "score is the mean squared error; a slope under 1 means that scores are too extreme.",
+)
+def calibration(calibrated: Calibration) -> Drawing:
+    bins = pd.DataFrame(calibrated.bins)
+    plot = Plot(axis.shares("Predicted probability"), axis.shares("Observed share of cases"), THIRD, SIDE)
+    labels = [
         f"{row.samples} samples: predicted {row.predicted:.0%}, observed {row.observed:.0%}"
         for row in bins.itertuples()
     ]
-    axes.plot(bins["predicted"], bins["observed"], color=BLUE)
-    canvas.points(axes, bins["predicted"], bins["observed"], hover, Style(BLUE), 36)
-    axes.set(xlabel="Predicted probability", ylabel="Observed share of cases", xlim=(-0.02, 1), ylim=(-0.02, 1.02))
-    axes.set(xticks=QUARTERS, yticks=QUARTERS)
-    guide(axes)
-    slope = "" if calibrated.slope is None else f", slope {calibrated.slope:.2f}"
-    axes.text(1, 0.02, f"Brier {calibrated.brier:.2f}{slope}", ha="right", va="bottom", size=8.5)
-    return bins
+    plot.guide()
+    plot.line(bins["predicted"], bins["observed"], BLUE)
+    plot.points(bins["predicted"], bins["observed"], labels, Style(BLUE), 4)
+    plot.corner(
+        f"Brier {calibrated.brier:.2f}" + ("" if calibrated.slope is None else f", slope {calibrated.slope:.2f}")
+    )
+    return Drawing([plot], bins)
 
 
-@chart("Held-out scores", "A bar for each sample: its mean score from models that never saw it.")
-def scores(canvas: Canvas, predictions: pd.DataFrame, labels: Sequence[str], styles: Styles) -> pd.DataFrame:
+@chart("Scores", "Each sample's score from a model that never saw it, or the mean of several such scores.")
+def scores(predictions: pd.DataFrame, labels: Sequence[str], styles: Styles, threshold: float | None) -> Drawing:
     """With more than two labels, a sample's score is that of its true class."""
-    if predictions.empty:
-        raise NothingToPlot("no sample was scored")
     many = len(labels) > 2
     if many:
         predictions = predictions.assign(score=[row[f"score_{row['label']}"] for row in predictions.to_dict("records")])
     means = predictions.groupby(["sample", "label"], sort=False, as_index=False)[["score"]].mean()
-    means = means.sort_values("score", kind="stable")
-    if many:
-        means = means.sort_values("label", key=lambda names: names.map(list(labels).index), kind="stable")
-    axes, place = canvas.panel(WHOLE, 1.7), np.arange(len(means))
-    hover = [f"{row.sample} ({row.label}): {row.score:.2f}" for row in means.itertuples()]
-    colours = [styles[label].colour for label in means["label"]]
-    canvas.rectangles(axes, (place - 0.42, place + 0.42), (0, means["score"]), colours, hover)
-    axes.set(ylabel="True class's score" if many else "Score", ylim=(0, 1), yticks=(0, 0.5, 1))
-    axes.set(xlabel="Samples", xlim=(-0.8, len(means) - 0.2), xticks=[])
-    canvas.legend({label: Style(styles[label].colour, "s") for label in labels})
-    return means
+    plot = Plot(axis.columns(labels), axis.shares("True class's score" if many else "Score"), THIRD, SIDE)
+    named = [f"{row.sample} ({row.label}): {row.score:.2f}" for row in means.itertuples()]
+    plot.strips(means["score"], means["label"], named, means["label"], styles)
+    if threshold is None:
+        return Drawing([plot], means)
+    plot.guide(y=threshold)
+    return Drawing([plot], means, note=f"Above the dashed threshold of {threshold:.3f}, a sample is called a case.")
 
 
-@chart("Predicted against observed", "Each sample's mean prediction from models that never saw it.")
-def predicted(canvas: Canvas, predictions: pd.DataFrame, outcome: str) -> pd.DataFrame:
-    if predictions.empty:
-        raise NothingToPlot("no sample was scored")
+@chart(
+    "Decision curve",
+    "Net benefit is the cases found per person tested, less the false alarms, weighed by the risk at which you would "
+    "act. The test is worth using where it lies above both acting on everyone and zero.",
+)
+def decision_curve(accuracy: Accuracy) -> Drawing:
+    table, top = pd.DataFrame(accuracy.decision_curve), accuracy.prevalence
+    shown = table[table["risk"] <= max(10 * top, 0.05)]
+    x = axis.numbers(shown["risk"], "Risk at which you would act", start=0, written=axis.percent)
+    plot = Plot(x, axis.numbers([top], "Net benefit", start=-top / 5), THIRD, SIDE - 18)
+    legend = {"Test": Style(BLUE), "Act on everyone": Style(GREY)}
+    plot.guide(y=0)
+    for (name, style), column in zip(legend.items(), ("panel", "treat_all"), strict=True):
+        benefit = shown[column].where(shown[column] >= plot.y.start)
+        plot.line(shown["risk"], benefit, style.colour)
+        labels = [
+            f"{name}, from a risk of {risk:.1%}: {gain:.3g}" for risk, gain in zip(shown["risk"], benefit, strict=True)
+        ]
+        plot.points(shown["risk"], benefit, labels, style, 2)
+    return Drawing([plot], table, legend, note=f"It assumes a prevalence of {top:.3g}.")
+
+
+@chart("Predicted against observed", "Each sample's prediction from models that never saw it.")
+def predicted(predictions: pd.DataFrame, outcome: str, headline: str) -> Drawing:
     means = (
         predictions.astype({"label": float}).groupby("sample", sort=False, as_index=False)[["label", "score"]].mean()
     )
-    axes = canvas.panel(*SQUARE)
-    hover = [f"{row.sample}: observed {row.label:.4g}, predicted {row.score:.4g}" for row in means.itertuples()]
-    canvas.points(axes, means["label"], means["score"], hover, Style(BLUE), 16)
-    axes.set(xlabel=f"Observed {shorten(outcome)}", ylabel=f"Predicted {shorten(outcome)}")
-    guide(axes)
-    return means
-
-
-@chart("The effect of panel size", "Nested estimates. Picking the best size from this plot overstates it.")
-def auc_by_size(canvas: Canvas, by_size: Sequence[SizeAuc] | None, measure: str) -> pd.DataFrame:
-    table = pd.DataFrame(by_size or [], columns=["size", "auc"]).dropna()
-    if table.empty:
-        raise NothingToPlot("no panel was evaluated")
-    axes = canvas.panel(*SQUARE)
-    axes.plot(table["size"], table["auc"], color=BLUE)
-    hover = [f"At most {size} markers: {auc:.3f}" for size, auc in table.itertuples(index=False)]
-    canvas.points(axes, table["size"], table["auc"], hover, Style(BLUE), 28)
-    axes.set(xlabel="Most markers allowed", ylabel=measure, ylim=(min(0.45, table["auc"].min() - 0.05), 1.01))
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    guide(axes, y=0.5)
-    return table
-
-
-def _checks(performance: Performance) -> list[tuple[str, float | None, Sequence[float] | None]]:
-    def estimate(name: str, found: Estimate | AsQpcr | None) -> tuple[str, Any, Any]:
-        return name, found and found.auc, found and found.interval
-
-    gain, baselines = performance.covariate_gain, performance.baselines or {}
-    return [
-        ("The panel", performance.auc, performance.auc_interval),
-        *(estimate(f"Matched on {variable.name}", variable.matched) for variable in performance.confounding.variables),
-        estimate("Each batch left out in turn", performance.leave_one_batch_out),
-        estimate("Normalised as qPCR would be", performance.qpcr),
-        ("The panel with covariates", gain.combined_auc if gain else None, None),
-        ("Covariates alone", gain.covariates_auc if gain else None, None),
-        *((f"Baseline: {name.replace('_', ' ').replace('pca', 'PCA')}", auc, None) for name, auc in baselines.items()),
-        ("Technical variables alone", performance.technical_auc, None),
-    ]
+    x, y = (
+        axis.numbers(means[["label", "score"]].to_numpy().ravel(), f"{how} {outcome}")
+        for how in ("Observed", "Predicted")
+    )
+    plot = Plot(x, y, HALF, 290, right=110)
+    labels = [f"{row.sample}: observed {row.label:.4g}, predicted {row.score:.4g}" for row in means.itertuples()]
+    plot.guide()
+    plot.points(means["label"], means["score"], labels, Style(BLUE), 3)
+    plot.corner(*headline.splitlines())
+    return Drawing([plot], means)
 
 
 @chart(
-    "Does the signal hold up?",
-    "A true signal survives when only samples alike in batch, depth or quality are compared, and technical variables "
-    "alone stay near 0.5. Bars are 95% intervals.",
+    "Kaplan-Meier curves",
+    "The share still without the event. Each subject was scored by a model that never saw them, and is at higher risk "
+    "if above the average training sample. The numbers are those still followed at each time.",
 )
-def robustness(canvas: Canvas, performance: Performance, measure: str) -> pd.DataFrame:
-    rows = [
-        (name, auc, *(interval or (np.nan, np.nan))) for name, auc, interval in _checks(performance) if auc is not None
-    ]
-    if not rows:
-        raise NothingToPlot("no panel was evaluated")
-    table = pd.DataFrame(rows, columns=["check", "auc", "low", "high"]).astype({"low": float, "high": float})
-    axes = canvas.panel(HALF, 0.7 + 0.28 * len(table))
-    for place, (name, auc, low, high) in enumerate(table.itertuples(index=False)):
-        colour = INK if name == "The panel" else GREY if name.endswith("alone") or name.startswith("Baseline") else BLUE
-        axes.plot([low, high], [place, place], color=colour, solid_capstyle="butt")
-        hover = f"{name}: {auc:.3f}" + ("" if np.isnan(low) else f" ({low:.2f} to {high:.2f})")
-        canvas.points(axes, [auc], [place], [hover], Style(colour), 34)
-        axes.text(1.03, place, f"{auc:.2f}", va="center", size=8.5, transform=axes.get_yaxis_transform())
-    axes.set(xlabel=measure, xlim=(min(0.4, np.nanmin(table[["auc", "low"]]) - 0.03), 1))
-    name_rows(axes, list(table["check"]))
-    guide(axes, x=0.5)
-    return table
-
-
-@chart(
-    "Permutation test", "The whole analysis repeated on labels shuffled within batches; the line is the real result."
-)
-def permutations(canvas: Canvas, permutation: Permutation, observed: float, measure: str) -> pd.DataFrame:
-    table = pd.DataFrame({"null_auc": permutation.null_aucs}).dropna()
-    counts, edges = np.histogram(table["null_auc"], np.linspace(0, 1, 41))
-    axes = canvas.panel(*SQUARE)
-    hover = [f"{count} shuffles from {edge:.3f}" for count, edge in zip(counts, edges, strict=False)]
-    canvas.rectangles(axes, (edges[:-1], edges[1:]), (0, counts), PALE, hover)
-    top = max(counts.max(), 1) * 1.1
-    canvas.line(axes, [observed] * 2, [0, top], f"Real labels: {observed:.3f}", INK)
-    axes.set(xlabel=measure, ylabel="Shuffles", xlim=(0, 1), ylim=(0, top), title=f"p = {permutation.p_value:.2g}")
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    return table
+def kaplan_meier(curves: Sequence[Curve], time: str, headline: str) -> Drawing:
+    x = axis.numbers([curve.times[-1] for curve in curves], time, start=0)
+    plot = Plot(x, axis.shares("Share without the event"), HALF, 240, below=LINE * (len(curves) + 1) + 4)
+    legend = styles_for(curve.group for curve in curves)
+    plot.text(0, plot.y.start, "At risk", dy=44)
+    for number, curve in enumerate(curves, 1):
+        times, colour = np.append(0, curve.times), legend[curve.group].colour
+        label = f"{curve.group}: {sum(curve.events)} events in {curve.at_risk[0]} subjects"
+        plot.line(times.repeat(2)[1:], np.append(1, curve.survival).repeat(2)[:-1], colour, label)
+        for tick in x.ticks:
+            at_risk = [*curve.at_risk, 0][np.searchsorted(curve.times, tick)]
+            plot.text(tick, plot.y.start, str(at_risk), colour=colour, dy=44 + LINE * number)
+    plot.corner(*headline.splitlines())
+    return Drawing([plot], pd.concat(pd.DataFrame(vars(curve)) for curve in curves), legend)

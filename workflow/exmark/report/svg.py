@@ -1,50 +1,51 @@
-"""Turn a matplotlib figure into compact SVG with hover labels, fit both for a file and for a page."""
+"""SVG elements, in pixels. Users' text passes through `escaped`, so it stays text."""
 
-import hashlib
-import io
+import html
 import re
-from collections.abc import Sequence
-from html import escape
+import textwrap
 
-from matplotlib.figure import Figure
+from exmark.report.style import INK, SHAPES
 
-# Text is measured in the font that matplotlib ships, so that layout is the same everywhere, and shown in these,
-# which are no wider.
-FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif"
-HOVER_SCHEME = "hover:"
-
-# matplotlib escapes `<` and `>` in text, so users' names can never match a pattern that starts at a tag.
-_TAG = re.compile(r"<[^>]+>")
-_HOVER_LINK = re.compile(rf'<a xlink:href="{HOVER_SCHEME}(\d+)"[^>]*>(.*?)</a>')
-_LONE_SHAPE = re.compile(r"<(use|path) ([^>]*)/>")
-_DEFINITION = re.compile(r'<(?:path|clipPath) id="([^"]+)"')
-_NOISE = re.compile(r'(?<=^<g) id="[^"]*"| font-family: [^;"]*;?| transform="rotate\(-0 [^"]*"')
-_SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
+FONT = f'font-family="Helvetica, Arial, \'Liberation Sans\', sans-serif" font-size="12" fill="{INK}"'
+LINE = 14  # the height of a line of text
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def to_svg(figure: Figure, hover_labels: Sequence[str], title: str) -> str:
-    """A shape whose URL is `hover:<n>` gets the n-th label as its `<title>`."""
-    stream = io.StringIO()
-    figure.savefig(stream, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    svg = stream.getvalue()
-    svg = re.sub(r">\s*\n\s*<", "><", svg[svg.index("<svg") :])
+def escaped(words: str) -> str:
+    return _NOT_IN_XML.sub("\ufffd", html.escape(words))
 
-    # A page holds many figures, and their IDs must not clash.
-    prefix = hashlib.sha256(svg.encode()).hexdigest()[:6]
-    ids = {name: f"f{prefix}{number}" for number, name in enumerate(_DEFINITION.findall(svg))}
 
-    def compact(match: re.Match[str]) -> str:
-        tag = _NOISE.sub("", match[0]).replace(" \n", " ").replace("\n", " ")
-        if not tag.startswith("<image"):
-            tag = _SPARE_DIGITS.sub("", tag)
-        return re.sub(r'(?:(?<=#)|(?<=id="))\w+', lambda name: ids.get(name[0], name[0]), tag)
+def width_of(words: str) -> float:
+    """About what the widest likely font needs, since only the reader's browser can measure."""
+    return sum(
+        4.4 if letter in " .,:;|'()-/ijlftrI" else 12 if letter in "mwMW%+=" or letter > "\u2e7f" else 7.6
+        for letter in words
+    ) + 1.2 * sum(map(str.isupper, words))
 
-    def labelled(match: re.Match[str]) -> str:
-        label = f"<title>{escape(hover_labels[int(match[1])], quote=False)}</title>"
-        shape = _LONE_SHAPE.fullmatch(match[2])
-        return f"<{shape[1]} {shape[2]}>{label}</{shape[1]}>" if shape else f"<g>{label}{match[2]}</g>"
 
-    svg = _HOVER_LINK.sub(labelled, _TAG.sub(compact, svg))
-    root = f'<svg role="img" aria-label="{escape(title)}" font-family="{FONTS}"'
-    return _NOT_IN_XML.sub("\ufffd", svg.replace("<svg", root, 1))
+def wrapped(words: str, width: float, most_lines: int = 2) -> list[str]:
+    if (needed := width_of(words)) <= width:
+        return [words]
+    letters = max(int(len(words) * width / needed), 2)
+    lines = textwrap.wrap(words, letters) if most_lines > 1 else []
+    if 0 < len(lines) <= most_lines:
+        return lines
+    fitting = words if len(words) <= letters * most_lines else words[: letters * most_lines - 1] + "…"
+    return [fitting[at : at + letters] for at in range(0, len(fitting), letters)]
+
+
+def text(x: float, y: float, words: str, anchor: str = "start", turn: int = 0, look: str = "") -> str:
+    """Centred on `y`, and turned anticlockwise about its anchor."""
+    turned = f' transform="rotate({-turn} {x:.1f} {y:.1f})"' if turn else ""
+    return f'<text x="{x:.1f}" y="{y + 4:.1f}" text-anchor="{anchor}"{turned} {look}>{escaped(words)}</text>'
+
+
+def element(tag: str, attributes: str, label: str = "") -> str:
+    """The label shows when the reader points at it."""
+    return f"<{tag} {attributes}><title>{escaped(label)}</title></{tag}>" if label else f"<{tag} {attributes}/>"
+
+
+def mark(x: float, y: float, shape: int, radius: float, label: str = "") -> str:
+    if corners := " ".join(f"{x + across * radius:.1f},{y + down * radius:.1f}" for across, down in SHAPES[shape]):
+        return element("polygon", f'points="{corners}"', label)
+    return element("circle", f'cx="{x:.1f}" cy="{y:.1f}" r="{radius:.1f}"', label)

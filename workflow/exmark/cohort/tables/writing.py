@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import csv
+import io
 import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,19 +31,34 @@ def unescaped(text: str) -> str:
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     """Write rows under a header, with numbers to 12 significant digits."""
     with Path(path).open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(map(_cell, header))
-        writer.writerows(map(_cell, row) for row in rows)
+        _write_rows(file, header, rows)
 
 
 def write_frame(path: Path, frame: pd.DataFrame) -> None:
     """Write a data frame. Its index comes first, unless it is unnamed row numbers."""
+    write_table(path, *_header_and_rows(frame))
+
+
+def frame_text(frame: pd.DataFrame) -> str:
+    """What `write_frame` would write."""
+    text = io.StringIO()
+    _write_rows(text, *_header_and_rows(frame))
+    return text.getvalue()
+
+
+def _write_rows(file: TextIO, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def _header_and_rows(frame: pd.DataFrame) -> tuple[list[str], Iterable[Iterable[Any]]]:
     with_index = any(frame.index.names) or frame.index.dtype.kind != "i"
     header = [name or "" for name in frame.index.names] if with_index else []
     rows = frame.itertuples(index=with_index, name=None)
     if with_index and frame.index.nlevels > 1:
         rows = ((*labels, *values) for labels, *values in rows)
-    write_table(path, [*map(str, header), *map(str, frame.columns)], rows)
+    return [*map(str, header), *map(str, frame.columns)], rows
 
 
 def write_json(path: Path, value: Any) -> None:

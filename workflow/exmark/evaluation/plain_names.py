@@ -1,0 +1,21 @@
+"""Confounders as sentences name them. The report imports this, so it stays light."""
+
+from exmark.evaluation.figures import Finding
+
+PLAIN_NAMES = {
+    "depth": "sequencing depth",
+    "platelet": "platelet RNA",
+    "kit": "library kit",
+    "cluster": "an unrecorded batch",
+    "dna_share": "DNA contamination",
+    "intron_exon_ratio": "intron reads",
+    "three_prime_bias": "3' bias",
+    "rrna_share": "rRNA",
+    "mitochondrial_share": "mitochondrial RNA",
+    "duplicate_share": "duplicates",
+    "insert_length": "insert length",
+}
+
+
+def plain_name(finding: Finding) -> str:
+    return PLAIN_NAMES.get(finding.name, finding.name) if finding.kind == "technical" else finding.name

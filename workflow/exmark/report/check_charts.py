@@ -1,0 +1,105 @@
+"""The AUC under other conditions: elsewhere, between matched samples, in subgroups, by size and by chance."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from exmark.evaluation.figures import Confounding, Interval, Performance, Permutation, SizeAuc, Subgroup
+from exmark.evaluation.plain_names import plain_name
+from exmark.report import axis
+from exmark.report.blocks import spanned
+from exmark.report.chart import Drawing, NothingToPlot, chart
+from exmark.report.plot import ROW, Plot
+from exmark.report.style import BLUE, GREY, HALF, INK, PALE, Style
+
+TECHNICAL = "Technical variables alone"
+
+
+class Check(NamedTuple):
+    check: str
+    auc: float | None
+    interval: Interval | None = None
+    colour: str = BLUE
+
+
+def matched_checks(confounding: Confounding) -> Iterator[Check]:
+    for one in confounding.variables:
+        if one.matched:
+            yield Check(f"Matched on {plain_name(one)}", one.matched.auc, one.matched.interval)
+
+
+def checks_of(performance: Performance) -> Iterator[Check]:
+    """The furthest test first. Samples are matched in the left-out cohorts, if there are any."""
+    for title, one in performance.validation.items():
+        yield Check(f"Validation cohort {title}", one.auc, one.auc_interval, INK)
+    if cohorts := performance.leave_one_cohort_out:
+        yield Check("Cohorts left out, mean", cohorts.auc, cohorts.auc_interval, INK)
+        yield from (Check(f"{one.cohort} left out", one.auc, one.auc_interval) for one in cohorts.cohorts)
+    if batches := performance.leave_one_batch_out:
+        yield Check("Batches left out", batches.auc, batches.interval, INK)
+    yield Check("Samples left out (nested)", performance.auc, performance.auc_interval, INK)
+    yield from matched_checks(performance.confounding)
+    if qpcr := performance.qpcr:
+        yield Check("Normalised as qPCR would be", qpcr.auc, qpcr.interval)
+    yield Check(TECHNICAL, performance.technical_auc, colour=GREY)
+
+
+def _forest(checks: Sequence[Check], measure: str) -> Drawing:
+    checks = [one for one in checks if one.auc is not None]
+    if not checks:
+        raise NothingToPlot("too few samples were scored")
+    rows = [(one.check, one.auc, *(one.interval or (np.nan, np.nan))) for one in checks]
+    table = pd.DataFrame(rows, columns=["check", "auc", "low", "high"])
+    x = axis.numbers([0.45, *table["auc"], *table["low"]], measure, end=1, steps=4)
+    plot = Plot(x, axis.rows(table["check"].tolist()), HALF, ROW * len(checks), right=40)
+    plot.guide(x=0.5)
+    for at, (one, (_, auc, low, high)) in enumerate(zip(checks, table.itertuples(index=False), strict=True)):
+        plot.interval(at, auc, (low, high), f"{one.check}: {spanned(auc, one.interval)}", Style(one.colour))
+        plot.text(1, at, f"{auc:.2f}", "start", dx=10)
+    return Drawing([plot], table)
+
+
+@chart(
+    "Does the signal hold up?",
+    "Bars are 95% intervals, and should stay right of 0.5. “Matched” compares only samples that are alike in that "
+    "respect, so it cannot be the cause.",
+)
+def robustness(checks: Sequence[Check], measure: str) -> Drawing:
+    explained = any(one.check == TECHNICAL and one.auc is not None for one in checks)
+    return replace(_forest(checks, measure), note=f"{TECHNICAL}, such as batch, should stay near 0.5." * explained)
+
+
+@chart("Subgroups", "The same scores, judged within each subgroup. Bars are 95% intervals.")
+def subgroups(found: Sequence[Subgroup], measure: str) -> Drawing:
+    return _forest([Check(f"{one.column}: {one.value}", one.auc, one.auc_interval) for one in found], measure)
+
+
+@chart("The effect of the list's size", "Nested estimates. Picking the best size from this plot overstates it.")
+def auc_by_size(by_size: Sequence[SizeAuc], measure: str) -> Drawing:
+    table = pd.DataFrame(by_size, columns=["size", "auc"]).dropna()
+    if table.empty:
+        raise NothingToPlot("no list was evaluated")
+    x = axis.numbers(table["size"], "Most markers allowed", whole=True)
+    plot = Plot(x, axis.numbers([0.45, *table["auc"]], measure, end=1.01), HALF, 200)
+    labels = [f"At most {size} markers: {auc:.3f}" for size, auc in table.itertuples(index=False)]
+    plot.guide(y=0.5)
+    plot.line(table["size"], table["auc"], BLUE)
+    plot.points(table["size"], table["auc"], labels, Style(BLUE))
+    return Drawing([plot], table)
+
+
+@chart(
+    "Permutation test", "The whole analysis repeated on labels shuffled within batches; the line is the real result."
+)
+def permutations(permutation: Permutation, observed: float, measure: str) -> Drawing:
+    table = pd.DataFrame({"null_auc": permutation.null_aucs}).dropna()
+    counts, edges = np.histogram(table["null_auc"], np.linspace(0, 1, 41))
+    y = axis.numbers([1, counts.max()], "Shuffles", start=0, whole=True)
+    plot = Plot(axis.shares(measure), y, HALF, 200, f"p = {permutation.p_value:.2g}")
+    labels = [f"{count} shuffles from {edge:.3f}" for count, edge in zip(counts, edges, strict=False)]
+    plot.boxes((edges[:-1], edges[1:]), (0, counts), PALE, labels)
+    plot.line(observed, [0, y.end], INK, f"Real labels: {observed:.3f}")
+    return Drawing([plot], table)

@@ -1,0 +1,139 @@
+"""What a test would do in use. These serve cross-validated scores and a new cohort's alike."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from exmark.cohort.outcomes.metrics import Accuracy, Metrics, Ratio
+from exmark.evaluation.figures import Headline, Performance, ValidationFigures
+from exmark.report import check_charts, score_charts
+from exmark.report.blocks import Block, Cell, Column, Table, listing, spanned
+from exmark.report.findings import MEASURES
+from exmark.report.style import Styles
+
+Figures = Performance | ValidationFigures
+
+
+def headline(found: Headline) -> str:
+    """For a chart's corner."""
+    interval = "\n95% interval {:.2f} to {:.2f}".format(*found.auc_interval) if found.auc_interval else ""
+    return f"{MEASURES[found.kind]} {found.auc:.2f}{interval}"
+
+
+def main_chart(found: Figures, predictions: pd.DataFrame, styles: Styles, note: str = "") -> Block:
+    """How the scores follow the outcome. `note` says how a ROC curve was averaged."""
+    if found.survival:
+        return score_charts.kaplan_meier(found.survival.curves, found.labels[0], headline(found))
+    if found.regression:
+        return score_charts.predicted(predictions, found.labels[0], headline(found))
+    cases = found.labels if len(found.labels) > 2 else found.labels[1:]
+    curves = {label: score_charts.mean_roc(predictions, label) for label in cases}
+    note += " Each class is set against each other one, and averaged." * (len(cases) > 1)
+    return score_charts.roc(curves, styles, headline(found), note.strip())
+
+
+def withheld_calls(found: ValidationFigures, scored: pd.DataFrame) -> list[str]:
+    """A note, if the samples could have had calls and got none."""
+    if len(found.labels) < 2 or scored["call"].any():
+        return []
+    return [
+        "No sample was given a call."
+        + " The figures below show what the threshold would have done." * bool(found.accuracy)
+    ]
+
+
+def two_by_two(accuracy: Accuracy, labels: list[str], threshold: float) -> Table:
+    control, case = labels
+    rows = [
+        (case, accuracy.true_positives, accuracy.false_negatives),
+        (control, accuracy.false_positives, accuracy.true_negatives),
+    ]
+    columns = [Column("Truly"), Column(f"Called {case}", "d"), Column(f"Called {control}", "d")]
+    caption = f"Subjects, each with their mean score. A score above the threshold of {threshold:.3f} is called {case}."
+    return listing(rows, columns, "Calls against the truth", caption=caption, half_width=True)
+
+
+def calls_by_class(predictions: pd.DataFrame, labels: list[str]) -> Table:
+    shares = pd.crosstab(predictions["label"], predictions["call"], normalize="index")
+    rows = shares.reindex(index=labels, columns=labels).dropna(how="all").fillna(0).itertuples()
+    columns = [Column("Truly"), *(Column(f"Called {label}", ".0%") for label in labels)]
+    return listing(rows, columns, "Calls against the truth", caption="The highest score decides.", half_width=True)
+
+
+def ratio_text(ratio: Ratio) -> str:
+    return f"{spanned(ratio.value, ratio.interval)}, p = {ratio.p_value:.2g}"
+
+
+def _measures(found: Metrics) -> Iterator[tuple[str, str, str]]:
+    """Each one's name, meaning and value."""
+
+    def share(value: float | None, interval: Any = None) -> str:
+        return spanned(value, interval, ".0%" if interval or value is None or 0.1 < value < 0.9 else ".1%")
+
+    if accuracy := found.accuracy:
+        among = f"if {accuracy.prevalence:.1%} of those tested are cases"
+        yield "Sensitivity", "Cases that are called", share(**vars(accuracy.sensitivity))
+        yield "Specificity", "Controls that are cleared", share(**vars(accuracy.specificity))
+        yield "Positive predictive value", f"Calls that are right, {among}", share(accuracy.positive_predictive_value)
+        yield (
+            "Negative predictive value",
+            "Clearances that are right, likewise",
+            share(accuracy.negative_predictive_value),
+        )
+    yield "Sensitivity at 90% specificity", "With a threshold chosen for it", share(found.sensitivity_at_90_specificity)
+    yield "Sensitivity at 95% specificity", "", share(found.sensitivity_at_95_specificity)
+    if regression := found.regression:
+        yield "R²", "The share of the variation that is predicted", f"{regression.r2:.2f}"
+        yield "Spearman's correlation", "Between the ranks of predicted and observed", f"{regression.spearman:.2f}"
+        yield "Root mean square error", "In the outcome's own units", f"{regression.rmse:.3g}"
+    if survival := found.survival:
+        yield "Events", "", str(survival.events)
+        for at in survival.auc_at:
+            yield f"AUC at {at.time:g}", "Those with the event by then, against those without", spanned(at.auc, None)
+        for ratio, meaning in (
+            (survival.group_hazard_ratio, "Times the rate of events, at higher risk against lower"),
+            (survival.hazard_ratio, "The same, for a standard deviation more of the score"),
+        ):
+            yield "Hazard ratio", meaning, ratio_text(ratio) if ratio else ""
+
+
+def use_tables(found: Figures, threshold: float | None) -> Iterator[Table]:
+    rows = [(Cell(name, meaning), value) for name, meaning, value in _measures(found) if value]
+    caption = "Ranges are 95% intervals." * any(" to " in value for _, value in rows)
+    if found.accuracy:
+        caption += " For your own population's predictive values, state its prevalence (`evaluation.prevalence`)."
+    yield listing(rows, [Column("Measure"), Column("Value")], "Measures", caption=caption, half_width=True)
+    if found.accuracy and threshold is not None:
+        yield two_by_two(found.accuracy, found.labels, threshold)
+
+
+def use_blocks(found: Figures, predictions: pd.DataFrame, styles: Styles, threshold: float | None) -> Iterator[Block]:
+    yield from use_tables(found, threshold)
+    if len(found.labels) > 2 and predictions["call"].any():
+        yield calls_by_class(predictions, found.labels)
+    if len(found.labels) > 1:
+        yield score_charts.scores(predictions, found.labels, styles, threshold)
+    if found.calibration and found.calibration.bins:
+        yield score_charts.calibration(found.calibration)
+    if found.accuracy:
+        yield score_charts.decision_curve(found.accuracy)
+
+
+def subgroup_blocks(found: Headline) -> Iterator[Block]:
+    if found.subgroups:
+        measure, labels = MEASURES[found.kind], list(found.samples)
+        rows = [
+            (
+                one.column,
+                one.value,
+                *(one.samples.get(label, 0) for label in labels),
+                spanned(one.auc, one.auc_interval),
+            )
+            for one in found.subgroups
+        ]
+        sizes = [Column(label if len(labels) > 1 else "Samples", "d") for label in labels]
+        caption = "A group with no value in a column, as controls have no stage, is in each of its subgroups."
+        yield check_charts.subgroups(found.subgroups, measure)
+        columns = [Column("Column"), Column("Value"), *sizes, Column(f"{measure} (95% interval)")]
+        yield listing(rows, columns, "Subgroup sizes", caption=caption, half_width=True)

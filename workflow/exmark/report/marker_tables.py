@@ -1,0 +1,112 @@
+"""The tables of markers: the list itself, what an assay needs, and the model as a sum."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from exmark.cohort.feature_names import short_names
+from exmark.evaluation.figures import Performance
+from exmark.report.blocks import Cell, Column, Table, table_of
+from exmark.report.marker_charts import MOST_PLOTS
+from exmark.selection.settings import DEFAULT_CLASSIFIER
+
+DIRECTIONS = {
+    "binary": "In cases",
+    "multiclass": "Highest in",
+    "continuous": "As it rises",
+    "survival": "At higher risk",
+}
+# What the last step makes of the sum.
+SCORES = {
+    "binary": "The score is 1 / (1 + exp(\N{MINUS SIGN}sum)).",
+    "multiclass": "Each class has a sum of its own, and the class with the highest is called.",
+    "continuous": "The sum is the prediction.",
+    "survival": "The sum is the log hazard ratio against the average training sample.",
+}
+TERMS = {
+    "log2_fold_change": "A log2 fold change of 1 is a doubling.",
+    "auc": "“Alone” is the marker by itself, in the samples that chose it, so it is optimistic.",
+    "frequency": "“Shortlisted” is how often it was picked as the samples were resampled.",
+    "fold_frequency": "“In folds” is how often it made the list when a test set was held out.",
+    "outranked_by_decoy": "Decoys are shuffled features: a marker that they often outrank may be chance.",
+    "flags": "A flag names something else that it follows, or says that it is scarce.",
+}
+NO_SEQUENCES = "No sequences are shown, because a matrix has none. To get them, name your `reference` folder too."
+QPCR_COLUMNS = {
+    "name": Column("RNA"),
+    "role": Column("Role"),
+    "sequence": Column("Dominant sequence"),
+    "median_cpm": Column("Median CPM", ",.1f"),
+    "detection_rate": Column("Detected in", ".0%"),
+    "unique": Column("Unique in reference"),
+    "stand_ins": Column("Stand-ins"),
+}
+
+
+def named(features: Sequence[str], chart: str = "") -> list[Cell]:
+    """Short names over the rest of what identifies them, leading to their plots in `chart`."""
+
+    def rest(short: str, whole: str) -> str:
+        parts = dict.fromkeys(whole.split("|"))
+        return " ".join(part for part in parts if part not in short and not part.isdigit() and not part.isalpha())
+
+    return [
+        Cell(short, rest(short, whole), chart * (at < MOST_PLOTS), at)
+        for at, (short, whole) in enumerate(zip(short_names(features), features, strict=True))
+    ]
+
+
+def _identified(features: pd.DataFrame, chart: str = "") -> pd.DataFrame:
+    names, sequences = named(features["feature"].tolist(), chart), [Cell("", one) for one in features["sequence"]]
+    return features.assign(name=pd.Series(names, features.index), sequence=pd.Series(sequences, features.index))
+
+
+def marker_table(performance: Performance, biomarkers: pd.DataFrame, chart: str) -> Table:
+    supported = performance.verdict == "supported"
+    columns = {
+        "name": Column("Marker" if supported else "Candidate"),
+        "class": Column("Class"),
+        "sequence": Column("Sequence"),
+        "direction": Column(DIRECTIONS[performance.kind]),
+        "log2_fold_change": Column("log2 fold change", "+.2f"),
+        "auc": Column("AUC alone" if len(performance.labels) > 1 else "Concordance alone", ".2f"),
+        "frequency": Column("Shortlisted", ".0%"),
+        "fold_frequency": Column("In folds", ".0%"),
+        "outranked_by_decoy": Column("Outranked by a decoy", ".0%"),
+        "inclusion_probability": Column("Inclusion probability", ".2f"),
+        "rhat": Column("R-hat", ".2f"),
+        "flags": Column("Flags"),
+    }
+    flags = [flags.replace(";", ", ").replace("_", " ") for flags in biomarkers["flags"]]
+    shown = _identified(biomarkers, chart).assign(flags=flags)
+    terms = [meaning for name, meaning in TERMS.items() if name in shown and shown[name].any()]
+    terms += [] if biomarkers["sequence"].any() else [NO_SEQUENCES]
+    title = "Markers" if supported else "Candidates that the evidence does not support"
+    return table_of(shown, columns, title, biomarkers, caption=" ".join(terms), folded=not supported, searchable=True)
+
+
+def qpcr_table(qpcr: pd.DataFrame) -> Table:
+    stand_ins = [", ".join(short_names(names.split(";")[:3])) for names in qpcr["stand_ins"]]
+    shown = _identified(qpcr).assign(stand_ins=stand_ins)
+    terms = {
+        "CPM is counts per million; under 2, an assay may miss the RNA.": qpcr["median_cpm"].notna().any(),
+        "References are the most stable RNAs, for normalising the assay.": (qpcr["role"] == "reference").any(),
+        "A stand-in follows its marker closely, so it may replace it.": qpcr["stand_ins"].any(),
+    }
+    caption = " ".join(term for term, applies in terms.items() if applies)
+    return table_of(shown, QPCR_COLUMNS, "For a qPCR assay", qpcr, caption=caption, folded=True)
+
+
+def equation_table(performance: Performance, equation: pd.DataFrame, classifier: str) -> Table:
+    columns = {"term": Column("Term"), **({"class": Column("Class")} if equation["class"].nunique() > 1 else {})}
+    columns |= {name: Column(name.capitalize(), ".5g") for name in ("center", "scale", "coefficient")}
+    limited = ", take the hyperbolic tangent (tanh)" * (classifier == DEFAULT_CLASSIFIER or bool(performance.survival))
+    steps = [
+        "To compute a score by hand, take each marker's log2 level, normalised as the methods say.",
+        *["A clinical term is its value, or 1 if true and 0 if not."] * bool(performance.adjusted),
+        f"Subtract its center, divide by its scale{limited}, and multiply by its coefficient.",
+        "Add these up, with the intercept.",
+        SCORES[performance.kind],
+        *([f"Above {performance.threshold.value:.4f}, call a case."] if performance.threshold else []),
+    ]
+    return table_of(equation, columns, "The model as an equation", equation, caption=" ".join(steps))
