@@ -149,6 +149,7 @@ def test_the_workflow_joins_other_spellings_groups_and_values(labs, found, tmp_p
     counts["lab2"] = np.log2(counts["lab2"] + 0.5)
     counts["lab3"] = counts["lab3"].rename(columns=accessions)
     sheets["lab1"] = sheets["lab1"].replace("control", "Healthy donor").rename(columns={"group": "Status"})
+    sheets["lab0"] = sheets["lab0"].replace("case", "Case")
     for name in labs:
         counts[name].T.to_csv(tmp_path / f"{name}.tsv", sep="\t")
         sheets[name].rename_axis("sample").to_csv(tmp_path / f"{name}.csv")

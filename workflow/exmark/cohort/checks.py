@@ -9,14 +9,15 @@ import pandas as pd
 
 from exmark.cohort.columns import cells, covariate, has_value, is_described
 from exmark.cohort.contrast import Contrast
-from exmark.cohort.study import outcome_of
+from exmark.cohort.study import outcome_of, spelt_as
 from exmark.cohort.tables.names import listed
 from exmark.errors import failure_of, nearest_hint
 
 
 def contrast_problems(contrasts: Mapping[str, Contrast], samples: pd.DataFrame) -> Iterator[str]:
-    groups = set(samples["group"])
     for name, contrast in contrasts.items():
+        samples = spelt_as(contrast, samples) if samples["cohort"].any() else samples  # Labs differ in spelling.
+        groups = set(samples["group"])
         # A sheet of one class, such as a first run of controls, still gets its matrices and QC.
         one_class = len(groups) == 1 and groups < set(contrast.named_groups)
         problems = [] if one_class else list(absent_groups(contrast.named_groups, samples))

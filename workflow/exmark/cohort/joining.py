@@ -1,7 +1,7 @@
 """Several cohorts as one, on the features that all of them measured."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -37,18 +37,13 @@ def relabelled(cohort: Cohort, groups: Mapping[str, str], headings: Mapping[str,
     )
 
 
-def spelt_as(samples: pd.DataFrame, groups: Iterable[str]) -> pd.DataFrame:
-    """A sheet never holds two groups that differ only in letter case, so its `crc` can only mean `CRC`."""
-    spelt = {spelling_key(group): group for group in groups}
-    return samples.assign(group=[spelt.get(spelling_key(group), group) for group in samples["group"]])
-
-
 def named_apart(cohorts: Mapping[str, Cohort]) -> dict[str, Cohort]:
-    """One lab's batch 1, subject P1 or sample S1 is not another's. Headings get one spelling."""
+    """One lab's batch 1, subject P1 or sample S1 is not another's. Headings and groups get one spelling."""
     uses = Counter(name for cohort in cohorts.values() for name in cohort.samples.index)
     # Headings that one sheet tells apart by their punctuation, such as CD4+ and CD4-, stay as they are.
     keys = [Counter(map(heading_key, cohort.samples.columns)) for cohort in cohorts.values()]
     spelling: dict[str, str] = {}
+    groups: dict[str, str] = {}
 
     def shared(heading: str) -> str:
         key = heading_key(heading)
@@ -60,6 +55,7 @@ def named_apart(cohorts: Mapping[str, Cohort]) -> dict[str, Cohort]:
         names = pd.Index([f"{title}/{name}" if uses[name] > 1 else name for name in samples.index], name="sample")
         samples = samples.set_axis(names).assign(
             cohort=title,
+            group=[groups.setdefault(spelling_key(group), group) for group in samples["group"]],
             batch=[f"{title}/{batch}" if batch else title for batch in samples["batch"]],
             subject=[subject and f"{title}/{subject}" for subject in samples["subject"]],
         )

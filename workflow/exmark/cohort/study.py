@@ -19,6 +19,7 @@ from exmark.cohort.outcomes.classes import Classes
 from exmark.cohort.outcomes.number import Number
 from exmark.cohort.outcomes.survival import Survival
 from exmark.cohort.outcomes.two_classes import TwoClasses
+from exmark.cohort.tables.names import spelling_key
 from exmark.words import counted
 
 OUTCOMES: dict[str, type[Outcome]] = {
@@ -31,8 +32,15 @@ OUTCOMES: dict[str, type[Outcome]] = {
 FEWEST_TO_TRAIN = 4
 
 
+def spelt_as(contrast: Contrast, samples: pd.DataFrame) -> pd.DataFrame:
+    """A sheet never holds two groups that differ only in letter case, so its `crc` can only mean `CRC`."""
+    spelt = {spelling_key(group): group for group in contrast.named_groups}
+    return samples.assign(group=[spelt.get(spelling_key(group), group) for group in samples["group"]])
+
+
 def outcome_of(contrast: Contrast, samples: pd.DataFrame) -> tuple[Indices, Outcome]:
     """The rows of a sample table that take part in a contrast, and their outcome."""
+    samples = spelt_as(contrast, samples)
     chosen = samples["group"].isin(contrast.groups) | (not contrast.groups)
     for column, values in contrast.where.items():
         chosen &= has_value(samples, column, values) | ~is_described(samples, column)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from exmark.cohort.cohort import Cohort, sample_table
 from exmark.cohort.feature_names import describe
-from exmark.cohort.joining import join, named_apart, relabelled, spelt_as
+from exmark.cohort.joining import join, named_apart, relabelled
 from exmark.cohort.sources import read_cohort
 from exmark.cohort.tables.files import matrix_files
 from exmark.cohort.tables.settings import Scale, Values
@@ -121,12 +121,10 @@ def _on_shared_terms(config: Config, cohorts: Cohorts) -> Cohorts:
         cohorts = {title: annotated(cohort, reference) for title, cohort in cohorts.items()}
     if "" in cohorts:
         return {"": relabelled(cohorts[""], config.groups)}
-    groups = [group for contrast in config.contrasts.values() for group in contrast.named_groups]
     for title, source in config.cohorts.items():
         with _naming(title):
             cohort = relabelled(cohorts[title], source.groups, source.headings)
-        samples = spelt_as(cohort.samples, groups).assign(reserved=source.role == "validation")
-        cohorts[title] = replace(cohort, samples=samples)
+        cohorts[title] = replace(cohort, samples=cohort.samples.assign(reserved=source.role == "validation"))
     return named_apart(cohorts)
 
 

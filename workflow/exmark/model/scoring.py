@@ -10,6 +10,7 @@ import pandas as pd
 
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.outcomes.base import Floats
+from exmark.cohort.study import spelt_as
 from exmark.cohort.tables.names import listed, with_nearest
 from exmark.errors import UserError
 from exmark.model.alignment import aligned_counts, is_like_training, marker_levels
@@ -112,13 +113,12 @@ def _controls(model: LockedModel, samples: pd.DataFrame, settings: ScoringSettin
         return []
     if model.threshold is None:
         raise UserError("Local controls set a threshold, and only a model of cases against controls has one.")
+    cases = spelt_as(model.contrast, samples)["group"].isin(model.contrast.pools[1])
     if unknown := [name for name in settings.controls if name not in {*samples.index, *samples["group"]}]:
         raise UserError(f"These controls are no scored sample, and no group: {with_nearest(unknown, samples.index)}.")
     controls = samples[samples.index.isin(settings.controls) | samples["group"].isin(settings.controls)]
-    if (cases := controls["group"].isin(model.contrast.pools[1])).any():
-        raise UserError(
-            f"These are named as controls, but the sheet calls them cases: {listed(controls.index[cases])}."
-        )
+    if mistaken := listed(controls.index[cases[controls.index]]):
+        raise UserError(f"These are named as controls, but the sheet calls them cases: {mistaken}.")
     if len(controls) < (needed := math.ceil(settings.specificity / (1 - settings.specificity) - 1e-9)):
         raise UserError(
             f"A specificity of {settings.specificity:g} takes at least {needed} controls, not {len(controls)}."
