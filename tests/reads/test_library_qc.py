@@ -36,12 +36,6 @@ def test_figures_warnings_and_failures(tmp_path):
     assert table.loc["sound", ["chance_share", "warning"]].tolist() == [0.01, ""]
     assert table.loc["swapped", "warning"].startswith("lanes disagree")
     assert table.loc["dimers", "warning"] == "adapter dimers: 60% of reads, over 30%"
-    assert [failure.partition(":")[0] for failure in table["failure"]] == [
-        "",
-        "",
-        "",
-        "failed library",
-        "empty library",
-    ]
+    assert table["failure"].tolist() == ["", "", "", "none of its 1,000 reads fits the reference", "it has no reads"]
     write_read_lengths(tmp_path / "lengths", accounts[2::2])
     assert (tmp_path / "lengths").read_text() == "sample\t22\t30\ndimers\t300\t100\nempty\t0\t0\n"

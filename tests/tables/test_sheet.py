@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from exmark.cohort.cohort import sample_table
+from exmark.cohort.columns import cells
 from exmark.cohort.tables.settings import SheetColumns
 from exmark.cohort.tables.sheet import read_sheet, sheet_from_frame
 from exmark.errors import UserError
@@ -21,10 +23,11 @@ def test_any_way_of_saving_gives_the_same_samples(saved):
 
 def test_lanes_are_one_sample_with_paths_from_the_sheets_folder(write, tmp_path):
     text = "sample,group,fastq_1,fastq_2,age\nA,x,a1.fq,m1.fq,50\nB,y,/data/b.fq,,60\nA,,run2\\a2.fq,m2.fq,50\n"
-    first, second = read_sheet(write(text)).samples
+    sheet = read_sheet(write(text))
+    first, second = sheet.samples
     assert (first.group, first.fastq) == ("x", (tmp_path / "a1.fq", tmp_path / "run2/a2.fq"))
     assert first.fastq_2 == (tmp_path / "m1.fq", tmp_path / "m2.fq")
-    assert first.value("AGE") == "50"
+    assert cells(sample_table(sheet), "AGE")[first.name] == "50"
     assert str(second.fastq[0]) == "/data/b.fq"
 
 
@@ -131,7 +134,9 @@ def test_the_runs_of_one_sample_are_one_sample(write):
 
 def test_a_repeated_heading_without_a_role_is_numbered(write):
     sheet = read_sheet(write("sample,note,note\na,x,y\n"))
-    assert (sheet.cells, sheet.column("note")) == ({"sample": ["a"], "note (2)": ["x"], "note (3)": ["y"]}, None)
+    assert sheet.cells == {"sample": ["a"], "note (2)": ["x"], "note (3)": ["y"]}
+    with pytest.raises(UserError, match="no column 'note'"):
+        cells(sample_table(sheet), "note")
 
 
 def test_a_geo_series_matrix(write):
@@ -140,7 +145,7 @@ def test_a_geo_series_matrix(write):
         '!Sample_characteristics_ch1\t"age: 50"\t"diagnosis: none"\n!Sample_characteristics_ch1\t"diagnosis: CRC"\t""\n'
         '!series_matrix_table_begin\n"ID_REF"\t"GSM1"\t"GSM2"\n!series_matrix_table_end\n'
     )
-    found = [(sample.name, sample.group, sample.value("age")) for sample in read_sheet(path).samples]
+    found = [(sample.name, sample.group, sample.values["age"]) for sample in read_sheet(path).samples]
     assert found == [("a", "CRC", "50"), ("b", "none", "")]
     assert read_sheet(path, SheetColumns(sample="geo_accession")).names == ["GSM1", "GSM2"]
 
@@ -149,7 +154,7 @@ def test_a_frame_has_its_ids_in_a_column_or_the_index():
     frame = pd.DataFrame({"sample": ["007", "NA"], "group": pd.Categorical(["x", "y"]), "age": [50, None]})
     indexed = frame.set_index("sample")
     for given_frame in (frame, indexed, indexed.rename_axis(None), frame.set_index("sample", drop=False)):
-        found = [(sample.name, sample.group, sample.value("age")) for sample in sheet_from_frame(given_frame).samples]
+        found = [(sample.name, sample.group, sample.values["age"]) for sample in sheet_from_frame(given_frame).samples]
         assert found == [("007", "x", "50"), ("NA", "y", "")]
     with pytest.raises(UserError, match="duplicate"):
         sheet_from_frame(pd.concat([frame, frame]))

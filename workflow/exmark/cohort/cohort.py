@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -57,6 +58,11 @@ class Cohort:
     @property
     def as_given(self) -> pd.DataFrame:
         return LAST_CYCLE - self.counts.apply(np.log2) if self.values == "ct" else self.counts
+
+    def cpm(self, features: Iterable[str]) -> pd.DataFrame:
+        """NaN for values that are no shares of a sample."""
+        depth = np.nansum(self.counts, axis=1) / 1e6 if self.has_reads else np.nan
+        return self.counts[list(features)].div(depth, axis=0)
 
     def take(self, rows: Any) -> Self:
         return replace(self, counts=self.counts.iloc[rows], samples=self.samples.iloc[rows])

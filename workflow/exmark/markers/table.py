@@ -63,7 +63,10 @@ class Markers:
         panel, selector = self.fitted.panel, self.fitted.pipeline["select"]
         votes = self.frequencies().drop(columns="in_panel").loc[panel]
         in_folds = Counter(marker for fold in folds for marker in fold.panel)
-        cpm, own_flags = self._cpm(panel), self.study.cohort.features.reindex(columns=["flags"], fill_value="")["flags"]
+        cpm, own_flags = (
+            self.study.cohort.cpm(panel),
+            self.study.cohort.features.reindex(columns=["flags"], fill_value="")["flags"],
+        )
         scarce = {marker: ["scarce"] if cpm[marker].mean() < SCARCE_CPM else [] for marker in panel}
         rows = [
             {
@@ -89,7 +92,7 @@ class Markers:
         """What an assay's designer needs, for the markers and then the references."""
         names = [*self.fitted.panel, *references]
         table = self.study.cohort.features.loc[names].rename_axis("feature")
-        cpm, loci = self._cpm(names), pd.to_numeric(table["loci"], errors="coerce")
+        cpm, loci = self.study.cohort.cpm(names), pd.to_numeric(table["loci"], errors="coerce")
         table = table.assign(
             role=["marker"] * len(self.fitted.panel) + ["reference"] * len(references),
             length=[len(sequence) or "" for sequence in table["sequence"]],
@@ -101,12 +104,6 @@ class Markers:
         table = table.join(biomarkers.set_index("feature")[["supported", "direction", "stand_ins"]])
         table = table.fillna(dict.fromkeys(["supported", "direction", "stand_ins"], ""))
         return table.reset_index()[list(QPCR_COLUMNS)]
-
-    def _cpm(self, features: Sequence[str]) -> pd.DataFrame:
-        counts = self.study.counts
-        return counts[list(features)].div(
-            np.nansum(counts, axis=1) / 1e6 if self.study.cohort.has_reads else np.nan, axis=0
-        )
 
     def _spread_against_others(self, reference: str, references: Sequence[str]) -> float:
         others = [name for name in references if name != reference]

@@ -36,10 +36,9 @@ def blood_scores(cohort: Cohort) -> pd.DataFrame:
     from_mirnas = red.sum() >= FEWEST_RED_CELL or platelet.sum() >= FEWEST_OF_A_KIND
     if not from_mirnas:
         genes = _genes(cohort.features)
-        counts, red, platelet = cohort.counts, genes.isin(RED_CELL_GENES), genes.isin(PLATELET_GENES)
+        counts, red, platelet = cohort.linear, genes.isin(RED_CELL_GENES), genes.isin(PLATELET_GENES)
     if not (red | platelet).any():
         return scores
-    counts = counts if cohort.is_linear else 2**counts
     counts = counts[(counts.sum(axis=1) >= FEWEST_READS) | (cohort.values != "counts")]
     totals = counts.sum(axis=1)
     expressed = (counts > totals.to_numpy()[:, None] * EXPRESSED_CPM / 1e6).mean() >= EXPRESSED_SHARE
@@ -97,7 +96,7 @@ def _mirna_counts(cohort: Cohort) -> tuple[pd.DataFrame, "pd.Series[bool]", "pd.
     mentioned, keys = _mentioned(cohort.features), []
     for gene, mirnas in zip(cohort.features.loc[list(mentioned), "gene"], mentioned.values(), strict=True):
         keys.append(_member(mirnas, SCORED_MIRNAS) or gene)
-    counts = cohort.counts[list(mentioned)].T.groupby(np.array(keys, dtype=object)).sum(min_count=1).T
+    counts = cohort.linear[list(mentioned)].T.groupby(np.array(keys, dtype=object)).sum(min_count=1).T
     red, platelet = (
         counts.columns.to_series().isin(set(map(str, kind))) for kind in (RED_CELL_MIRNAS, PLATELET_MIRNAS)
     )

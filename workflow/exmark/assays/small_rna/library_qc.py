@@ -1,7 +1,6 @@
 """What only the reads say of each library, as the table that sample QC takes from an assay."""
 
 import math
-import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -28,9 +27,8 @@ def write_library_qc(
     """`class_reads` holds each library's mapped reads by class, and `by_chance` the chance hits expected."""
     refuse_long_rna(accounts)
     figures = [*map(_figures, accounts, class_reads, by_chance)]
-    usually_mapped = statistics.median([row["mapped_share"] for row in figures if row["mapped_share"] > 0] or [0])
     rows = (
-        [account.sample, account.kit, *row.values(), "; ".join(_warnings(row, usually_mapped)), _failure(row)]
+        [account.sample, account.kit, *row.values(), "; ".join(_warnings(row)), _failure(row)]
         for account, row in zip(accounts, figures, strict=True)
     )
     write_table(path, ["sample", "kit", *figures[0], "warning", "failure"], rows)
@@ -61,11 +59,11 @@ def _figures(account: Account, class_reads: Mapping[str, int], by_chance: float)
 
 def _failure(row: Figures) -> str:
     if not row["input_reads"]:
-        return "empty library: no reads"
-    return "" if row["mapped_share"] > 0 else f"failed library: none of its {row['input_reads']:,} reads was counted"
+        return "it has no reads"
+    return "" if row["mapped_share"] > 0 else f"none of its {row['input_reads']:,} reads fits the reference"
 
 
-def _warnings(row: Figures, usually_mapped: float) -> Iterator[str]:
+def _warnings(row: Figures) -> Iterator[str]:
     if (masked := row["masked_share"]) > MANY_MASKED:
         yield (
             f"masked reads: {masked:.0%} are all N (limit {MANY_MASKED:.0%}), as when bcl2fastq masks inserts under "
@@ -77,8 +75,6 @@ def _warnings(row: Figures, usually_mapped: float) -> Iterator[str]:
         yield f"empty lanes: {row['empty_lanes']} of {row['lanes']}"
     if (dimers := row["adapter_dimer_share"]) > MANY_DIMERS:
         yield f"adapter dimers: {dimers:.0%} of reads, over {MANY_DIMERS:.0%}"
-    if (mapped := row["mapped_share"]) < usually_mapped / 3:
-        yield f"few reads map: {mapped:.0%}, under a third of the median ({usually_mapped:.0%})"
     if (mirnas := row.get(f"share_{MIRNA}", math.nan)) < FEW_MIRNAS:
         yield f"few miRNAs: {mirnas:.1%} of reads, under {FEW_MIRNAS:.0%}"
     if (typical := row["mirna_length_share"]) < FEW_OF_MIRNA_LENGTH:

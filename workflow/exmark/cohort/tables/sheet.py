@@ -49,10 +49,6 @@ class Sample:
     def files(self) -> tuple[Path, ...]:
         return (*self.fastq, *self.fastq_2, *self.bam)
 
-    def value(self, column: str) -> str:
-        """The cell under a heading, in any letter case; "" if there is none."""
-        return self.values.get(_find(column, list(self.values)) or "", "")
-
 
 @dataclass(frozen=True)
 class Sheet:
@@ -70,10 +66,6 @@ class Sheet:
     def cells(self) -> dict[str, list[str]]:
         """Each column's cells, in the samples' order."""
         return {heading: [sample.values.get(heading, "") for sample in self.samples] for heading in self.columns}
-
-    def column(self, name: str) -> str | None:
-        """The heading that `name` means, in any letter case."""
-        return _find(name, self.columns)
 
 
 def read_sheet(path: Path, columns: SheetColumns | None = None) -> Sheet:
@@ -108,13 +100,6 @@ def _sheet(grids: list[Grid], columns: SheetColumns | None) -> Sheet:
     if any(sample.batch for sample in samples):
         samples = [replace(sample, batch=sample.batch or f"{sample.name} (batch unknown)") for sample in samples]
     return Sheet(samples, list(header.columns), grid.path)
-
-
-def _find(name: str, headings: list[str]) -> str | None:
-    if name in headings:
-        return name
-    alike = [heading for heading in headings if heading_key(heading) == heading_key(name)]
-    return alike[0] if len(alike) == 1 else None
 
 
 def _records(grid: Grid, header: Header) -> list[Record]:
