@@ -102,3 +102,12 @@ def test_a_small_plate_cannot_replicate_itself_nor_its_subjects(plate, quick):
     found = exmark.discover({"a": first, "b": second}, CONTRAST, cohorts={"b": {"role": "validation"}}, **quick)
     assert found.performance.validation["b"].samples == {"control": 25, "case": 25}
     assert found.qc.loc["again S110", "reason"] == "recounted: its subject also gave S50"
+
+
+def test_a_ct_model_needs_its_references_and_takes_an_absent_target_as_no_signal(plate, quick):
+    model = exmark.discover(plate, CONTRAST, normalization={"method": "reference", "features": "f19"}, **quick).model
+    with pytest.raises(exmark.UserError, match="lacks the model's reference RNAs: 'f19'"):
+        model.predict(plate[:, :19])
+    model, silent = exmark.discover(plate, CONTRAST, **quick).model, plate.copy()
+    silent.X[:, 19] = np.nan
+    assert list(model.predict(plate[:, :19], absent_is_zero=True)["score"]) == list(model.predict(silent)["score"])

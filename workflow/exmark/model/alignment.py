@@ -76,7 +76,7 @@ def aligned_counts(model: LockedModel, cohort: Cohort, absent_is_zero: bool) -> 
     # Zeros would skew normalisation, so a missing value takes its training share of the sample's own depth.
     depth = np.nansum(values, axis=1) / np.maximum(~gaps @ usual, 1e-300) if cohort.is_linear else np.ones(len(values))
     values = np.where(absent if fills_gaps else gaps, np.outer(depth, usual), values)
-    values[:, absent & absent_is_zero] = 0
+    values[:, absent & absent_is_zero] = np.nan if model.values == "ct" and fills_gaps else 0  # Both mean no signal.
     return pd.DataFrame(values, found.index, features), notes
 
 
@@ -85,6 +85,9 @@ def _absence_notes(model: LockedModel, cohort: Cohort, absent: NDArray[np.bool_]
     features, usual = model.features.index, np.array(model.training.mean_counts)
     names = features[absent].tolist()
     markers = [marker for marker in model.markers if marker in names and not model.is_signature]
+    references = model.pipeline["normalize"].control_features if model.values == "ct" else ()
+    if lacking := [name for name in references if name in names]:
+        raise UserError(f"The table lacks the model's reference RNAs: {with_nearest(lacking, cohort.features.index)}.")
     lacks = f"The matrix lacks {len(names)} of the model's {len(features)} features"
     advice = "Count it with the same reference as the training cohort."
     if markers and not (absent_is_zero and len(markers) < len(model.markers)):
