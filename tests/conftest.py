@@ -8,6 +8,8 @@ import pytest
 import yaml
 from hypothesis import HealthCheck, settings
 
+from exmark.runner import software
+
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("EXMARK_DATA", ROOT.parent / "shared" / "data"))
 
@@ -31,6 +33,12 @@ def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def programs_looked_up_afresh():
+    """A test that hides a program must not hide it from the next."""
+    software.outside_version.cache_clear()
 
 
 @pytest.fixture(scope="session")

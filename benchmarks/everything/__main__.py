@@ -7,11 +7,23 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.everything import calls, workflows
+from benchmarks.everything import calls, questions, workflows
 from benchmarks.everything.sizes import SIZES, Costs, growth, print_costs
 from benchmarks.measure import ROOT, print_table
 
-PARTS = ("start-up", "real", "widest", "reads", "matrix", "workflow-methods", "kits", "methods", "peers")
+PARTS = (
+    "start-up",
+    "real",
+    "widest",
+    "ten-cohorts",
+    "reads",
+    "matrix",
+    "questions",
+    "workflow-methods",
+    "kits",
+    "methods",
+    "peers",
+)
 PEERS = ("reads_to_matrices", "selection_speed", "preprocessing_speed", "selector_speed")
 NOTICEABLE_SECONDS = 0.5
 
@@ -41,10 +53,13 @@ def main() -> None:
             workflows.real_cohort(scratch)
         if "widest" in args.parts:
             workflows.widest_cohort(scratch, seed)
+        if "ten-cohorts" in args.parts:
+            questions.ten_cohorts(scratch, seed)
         # Commands come first: a child process starts with this one's peak memory.
         parts = {
             "reads": lambda: print_costs("From reads", sizes, workflows.from_reads(scratch, sizes, seed)),
             "matrix": lambda: print_costs("From a matrix", sizes, workflows.from_matrix(scratch, sizes, seed)),
+            "questions": lambda: print_costs("Other questions", sizes, questions.questions(scratch, sizes, seed)),
             "workflow-methods": lambda: print_costs(
                 "Through Snakemake", sizes[:1], workflows.methods_through_snakemake(scratch, sizes[0], seed)
             ),
