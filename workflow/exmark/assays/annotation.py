@@ -1,6 +1,5 @@
 """What a reference says of a user's features: their accessions, their genes and their sequences."""
 
-import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,11 +14,14 @@ from exmark.assays.small_rna.reference.names import gene_name, record_name
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.feature_names import ACCESSION, describe
 from exmark.cohort.matching import match_features
+from exmark.cohort.tables.names import heading_key
+from exmark.cohort.tables.rows import cell_at, open_grids, reading
 from exmark.errors import UserError
 
 # A longer RNA has no one sequence to assay.
 LONGEST_SEQUENCE = 400
 GTF_GENE = re.compile(r'gene_id "([^"]+)".*?gene_name "([^"]+)"')
+NAME_HEADING = re.compile(r"(genename|symbol|^name)$")
 Entry = tuple[str, str, str, str]  # name, gene, accession or record, sequence
 
 
@@ -33,22 +35,45 @@ def read_annotation(paths: Sequence[Path]) -> pd.DataFrame:
     return describe(list(entries), pd.DataFrame(entries.values(), columns=["name", "gene", "record", "sequence"]))
 
 
-def _entries(path: Path) -> Iterator[Entry]:
+def _entries(path: Path) -> list[Entry]:
     if not path.is_file():
         raise UserError(f"annotation: there is no file {path}.")
-    if {".fa", ".fasta", ".fna"} & set(path.suffixes):
-        for header, sequence in read_fasta(path):
-            name = record_name(header)
-            yield name, gene_name(header), next(iter(ACCESSION.findall(header)), name), sequence.decode()
-        return
-    with xopen(path, encoding="utf-8-sig", errors="replace") as lines:
-        for line in lines:
-            gene = GTF_GENE.search(line)
-            cells = list(gene.groups()) if gene else next(csv.reader([line.replace("\t", ",")]), [])[:2]
-            if len(cells) == 2 and not line.startswith("#"):
-                accession, name = cells if ACCESSION.match(cells[0]) else cells[::-1]
-                if ACCESSION.match(accession):
-                    yield accession, name.strip(), accession, ""
+    suffixes = {suffix.lower() for suffix in path.suffixes}
+    if {".fa", ".fasta", ".fna"} & suffixes:
+        return [
+            (name, gene_name(header), next(iter(ACCESSION.findall(header)), name), sequence.decode())
+            for header, sequence in read_fasta(path)
+            for name in [record_name(header)]
+        ]
+    pairs = dict(_gtf_names(path) if ".gtf" in suffixes else _table_names(path))
+    if not pairs:
+        raise UserError(f"annotation: {path} pairs no Ensembl or miRBase accession with a name.")
+    return [(accession, name, accession, "") for accession, name in pairs.items()]
+
+
+def _gtf_names(path: Path) -> Iterator[tuple[str, str]]:
+    with reading(path), xopen(path, encoding="utf-8", errors="replace") as lines:
+        yield from ((gene[1], gene[2]) for gene in map(GTF_GENE.search, lines) if gene)
+
+
+def _table_names(path: Path) -> Iterator[tuple[str, str]]:
+    for grid in open_grids(path):
+        column = None
+        for row in grid.rows():
+            cells = row.cells()
+            if not (accession := next(filter(ACCESSION.match, cells), None)):
+                column = next((at for at, cell in enumerate(cells) if NAME_HEADING.search(heading_key(cell))), column)
+                continue
+            names = [
+                cell
+                for cell in (cells if column is None else [cell_at(cells, column)])
+                if cell and not ACCESSION.match(cell)
+            ]
+            if len(names) > 1:
+                raise UserError(
+                    f"annotation: {grid.place(row.number)} has several columns; head the names `gene_name`."
+                )
+            yield from ((accession, name) for name in names)
 
 
 def annotated(cohort: Cohort, reference: pd.DataFrame) -> Cohort:

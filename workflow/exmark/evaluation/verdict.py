@@ -97,7 +97,7 @@ def judge(outcome: Outcome, markers: int, evidence: Evidence, subject: str = "")
     if interval[0] <= 0.5:
         return refused(
             "nothing_found",
-            f"Nothing was found. {searched} reached {result}. That is no better than "
+            f"Nothing was found. {searched} reached {result}. That cannot be told from "
             f"chance.{reversal(interval)}{caution}",
         )
     if culprits := [finding for finding in linked if finding.explains_signal]:
