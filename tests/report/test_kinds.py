@@ -65,11 +65,11 @@ def test_other_cohorts_lead_the_page(shown, reader, labs):
     found = exmark.discover(labs, CONTRAST, name="c", cohorts={"lab3": {"role": "validation"}}, **asked, **QUICK)
     text, figures = shown(found), found.performance
     validation, [[_, _, auc, held_out, _]] = figures.validation["lab3"], reader.rows("verdicts")
-    assert auc.startswith(spanned(validation.auc, validation.auc_interval))
+    assert auc.startswith(f"AUC {spanned(validation.auc, validation.auc_interval)}")
     assert held_out == f"Validation cohort lab3Each of 3 cohorts in turn: {figures.leave_one_cohort_out.auc:.2f}"
     key = reader.texts("[data-name='c-roc'] .legend text")
     assert key[1:] == [
-        f"{one.cohort}: {spanned(one.auc, one.auc_interval)}" for one in figures.leave_one_cohort_out.cohorts
+        f"{one.cohort} (n = 50): {spanned(one.auc, one.auc_interval)}" for one in figures.leave_one_cohort_out.cohorts
     ]
     assert len(reader.texts("[data-name='c-effects'] title")) == len(found.marker_effects)
     assert f"I² = {found.marker_effects['i_squared'].iloc[0]:.0%}" in reader.texts("[data-name='c-effects']")[0]
@@ -104,7 +104,7 @@ def test_a_time_gets_curves_ratios_and_its_clinical_columns(shown, reader, one_l
     data.obs = data.obs.assign(age=age, days=np.minimum(death, 900).round(), died=(death < 900).astype(int))
     found = exmark.discover(data, {"time": "days", "event": "died"}, name="c", adjust="age", **QUICK)
     text, figures = shown(found), found.performance
-    assert f"Harrell's C {figures.auc:.2f}" in reader.texts("[data-name='c-kaplan_meier'] text")
+    assert f"Harrell's C {figures.auc:.2f}, nested" in reader.texts("[data-name='c-kaplan_meier'] text")
     assert reader.texts("[data-name='c-markers_by_outcome'] .legend text") == ["censored", "event"]
     for ratio in (figures.adjusted.ratio, figures.survival.hazard_ratio, figures.survival.group_hazard_ratio):
         assert spanned(ratio.value, ratio.interval) in text

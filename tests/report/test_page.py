@@ -42,7 +42,9 @@ def test_the_first_screen_gives_every_verdict_and_what_to_do(reader, awkward_run
     performance = json.loads((awkward_run / "results/two pooled/performance.json").read_text())
     _, verdict, auc, held_out, next_step = rows["two pooled"]
     assert verdict.startswith("Supported")
-    assert auc == "{:.2f} ({:.2f} to {:.2f})Excellent".format(performance["auc"], *performance["auc_interval"])
+    assert auc == "AUC {:.2f} ({:.2f} to {:.2f})Excellent, but could be good".format(
+        performance["auc"], *performance["auc_interval"]
+    )
     assert "Not yet replicated" in held_out
     assert f"{performance['validation_size'][-1]['cases']} cases" in next_step
     assert (rows["alike"][1], rows["withheld"][1]) == ("Nothing found", "Confounded")
@@ -131,7 +133,10 @@ def test_the_page_alone_saves_the_same_files_as_the_folder_holds(reader, awkward
     performance = json.loads((awkward_run / "results/two pooled/performance.json").read_text())
     words = " ".join(ElementTree.fromstring(saved).itertext())
     assert f"two pooled: <script> (n = {performance['samples']['<script>']})" in words
-    assert "AUC {:.2f} 95% interval {:.2f} to {:.2f}".format(performance["auc"], *performance["auc_interval"]) in words
+    assert (
+        "AUC {:.2f}, nested 95% interval {:.2f} to {:.2f}".format(performance["auc"], *performance["auc_interval"])
+        in words
+    )
 
     held = dict(reader.each("figure[data-table]", "[e.dataset.name, e.dataset.table]"))
     assert held == {file.stem: file.read_text(encoding="utf-8") for file in figures.glob("*.tsv")}

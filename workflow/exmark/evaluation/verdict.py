@@ -101,7 +101,7 @@ def judge(outcome: Outcome, markers: int, evidence: Evidence, subject: str = "")
             f"chance.{reversal(interval)}{caution}",
         )
     if culprits := [finding for finding in linked if finding.explains_signal]:
-        lost = "; ".join(_matched(finding, auc) for finding in culprits)
+        lost = "; ".join(_matched(outcome, finding, auc) for finding in culprits)
         return refused(
             "confounded",
             f"Confounded.{caution} {searched} reached {result}. But {lost}, so the signal cannot be credited to the "
@@ -135,7 +135,7 @@ def judge(outcome: Outcome, markers: int, evidence: Evidence, subject: str = "")
     panel += f", with {joined(adjusted.columns)}," if adjusted else ""
     claim = f"{panel} {outcome.goal} with {result}."
     if any(figures.verdict != "confirmed" for figures in evidence.validation.values()):
-        return refused("not_replicated", f"Not replicated. {claim}")
+        return refused("not_replicated", f"Not replicated. {searched} reached {result}.")
     if adjusted:
         claim += f" The clinical columns alone reach {adjusted.clinical_alone.auc:.2f}."
     caveats = how_it_holds(outcome, linked) + not_checked(confounding)
@@ -165,7 +165,7 @@ def not_checked(confounding: Confounding) -> str:
 def confounding_warnings(outcome: Outcome, findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings:
         if finding.associated:
-            matched = f"; {_matched(finding)}" if finding.matched or finding.explains_signal else ""
+            matched = f"; {_matched(outcome, finding)}" if finding.matched or finding.explains_signal else ""
             yield f"{link(outcome, [finding])} (strength {finding.strength:.2f}, p = {finding.p_value:.1g}){matched}."
 
 
@@ -243,11 +243,11 @@ def link(outcome: Outcome, findings: Sequence[Finding]) -> str:
     return f"{outcome.as_subject} linked to {joined(dict.fromkeys(map(plain_name, findings)))}"
 
 
-def _matched(finding: Finding, unmatched_auc: float = 1) -> str:
+def _matched(outcome: Outcome, finding: Finding, unmatched_auc: float = 1) -> str:
     name = plain_name(finding)
     if finding.matched is None:
         return f"no samples with different labels could be matched on {name}"
     result = with_interval(finding.matched.auc, finding.matched.interval)
     if finding.explains_signal and keeps_margin(finding.matched.auc, unmatched_auc):
-        return f"too few samples can be matched on {name} to rule it out: their AUC is {result}"
-    return f"between samples matched on {name} the AUC is {result}"
+        return f"too few samples can be matched on {name} to rule it out: their {outcome.measure} is {result}"
+    return f"between samples matched on {name} the {outcome.measure} is {result}"

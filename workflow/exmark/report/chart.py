@@ -22,7 +22,8 @@ Arguments = ParamSpec("Arguments")
 
 MOST_LEGEND_ENTRIES = 24
 LEGEND_LINE = 18
-SMALL = 200  # Two plots this narrow fit side by side on a phone.
+SMALL = 200  # Two plots this narrow fit across a phone.
+WIDEST_KEY = 350  # So does a legend's entry this wide.
 PADDING = 10
 
 
@@ -116,9 +117,10 @@ def _legend(drawing: Drawing, width: float) -> Iterator[Piece]:
         title = f"{drawing.legend_title}:"
         yield Piece(math.ceil(svg.width_of(title)) + 8, LEGEND_LINE, svg.text(0, 9, title))
     for name, style in drawing.legend.items():
-        [shown] = svg.wrapped(name, width - 28, 1)
-        key = f'<g fill="{style.colour}">{svg.mark(6, 9, style.shape, 4.5)}</g>{svg.text(15, 9, shown)}'
-        yield Piece(math.ceil(svg.width_of(shown)) + 26, LEGEND_LINE, key)
+        lines = svg.wrapped(name, min(width, WIDEST_KEY) - 28, 3)
+        key = f'<g fill="{style.colour}">{svg.mark(6, 9, style.shape, 4.5)}</g>'
+        key += "".join(svg.text(15, 9 + svg.LINE * at, line) for at, line in enumerate(lines))
+        yield Piece(math.ceil(max(map(svg.width_of, lines))) + 26, LEGEND_LINE + svg.LINE * (len(lines) - 1), key)
 
 
 def _in_rows(pieces: Sequence[Piece], width: float, top: float) -> tuple[str, float]:

@@ -15,7 +15,10 @@ from exmark.report.chart import Drawing, NothingToPlot, chart
 from exmark.report.plot import ROW, Plot
 from exmark.report.style import BLUE, GREY, HALF, INK, PALE, Style
 
-TECHNICAL = "Technical variables alone"
+NOTES = {
+    "Matched": "“Matched” compares only samples that are alike in that respect, so it cannot be the cause.",
+    "Technical": "Technical variables alone, such as batch, should stay near 0.5.",
+}
 
 
 class Check(NamedTuple):
@@ -41,10 +44,14 @@ def checks_of(performance: Performance) -> Iterator[Check]:
     if batches := performance.leave_one_batch_out:
         yield Check("Batches left out", batches.auc, batches.interval, INK)
     yield Check("Samples left out (nested)", performance.auc, performance.auc_interval, INK)
+    if adjusted := performance.adjusted:
+        yield Check("Clinical columns alone", adjusted.clinical_alone.auc, adjusted.clinical_alone.auc_interval, GREY)
+        # The clinical columns could hide a confounder, so the rows from here on leave them out.
+        yield Check("Markers alone, as below", adjusted.markers_alone.auc, adjusted.markers_alone.auc_interval)
     yield from matched_checks(performance.confounding)
     if qpcr := performance.qpcr:
         yield Check("Normalised as qPCR would be", qpcr.auc, qpcr.interval)
-    yield Check(TECHNICAL, performance.technical_auc, colour=GREY)
+    yield Check("Technical variables alone", performance.technical_auc, colour=GREY)
 
 
 def _forest(checks: Sequence[Check], measure: str) -> Drawing:
@@ -53,7 +60,7 @@ def _forest(checks: Sequence[Check], measure: str) -> Drawing:
         raise NothingToPlot("too few samples were scored")
     rows = [(one.check, one.auc, *(one.interval or (np.nan, np.nan))) for one in checks]
     table = pd.DataFrame(rows, columns=["check", "auc", "low", "high"])
-    x = axis.numbers([0.45, *table["auc"], *table["low"]], measure, end=1, steps=4)
+    x = axis.numbers([0.45, *table["auc"], *table["low"]], measure, end=1)
     plot = Plot(x, axis.rows(table["check"].tolist()), HALF, ROW * len(checks), right=40)
     plot.guide(x=0.5)
     for at, (one, (_, auc, low, high)) in enumerate(zip(checks, table.itertuples(index=False), strict=True)):
@@ -62,14 +69,10 @@ def _forest(checks: Sequence[Check], measure: str) -> Drawing:
     return Drawing([plot], table)
 
 
-@chart(
-    "Does the signal hold up?",
-    "Bars are 95% intervals, and should stay right of 0.5. “Matched” compares only samples that are alike in that "
-    "respect, so it cannot be the cause.",
-)
+@chart("Does the signal hold up?", "Bars are 95% intervals, and should stay right of 0.5.")
 def robustness(checks: Sequence[Check], measure: str) -> Drawing:
-    explained = any(one.check == TECHNICAL and one.auc is not None for one in checks)
-    return replace(_forest(checks, measure), note=f"{TECHNICAL}, such as batch, should stay near 0.5." * explained)
+    notes = [note for term, note in NOTES.items() if any(one.auc and one.check.startswith(term) for one in checks)]
+    return replace(_forest(checks, measure), note=" ".join(notes))
 
 
 @chart("Subgroups", "The same scores, judged within each subgroup. Bars are 95% intervals.")

@@ -14,6 +14,8 @@ from exmark.report.page import write_page
 from exmark.report.results import Results
 from exmark.words import counted, joined
 
+VALUES = {"counts": "counts", "normalized": "normalised values", "log": "logarithms", "ct": "Ct values"}
+
 
 def _subtitle(results: Results) -> str:
     parts, sources = (
@@ -24,8 +26,11 @@ def _subtitle(results: Results) -> str:
         parts.append(counted(len(results.batch_styles), "batch", "batches"))
     if results.config.cohorts:
         parts.append(f"{counted(len(sources), 'cohort')}: {joined(sources)}")
+    elif sources:
+        file = sources[""].counts  # From Python, it is a mere placeholder.
+        parts.append(VALUES[results.cohort.values] + f" from {file.name}" * bool(file.suffix))
     else:
-        parts.append(f"from {sources[''].counts.name if sources else 'sequencing reads'}")
+        parts.append("from sequencing reads")
     if excluded := int((results.qc["verdict"] == "exclude").sum()):
         parts.append(f"{counted(excluded, 'sample', 'samples')} excluded by QC")
     return " · ".join(parts)

@@ -112,7 +112,7 @@ def normalization_section(results: Results) -> Section:
     pca, rle = (
         results.table(f"normalization/{name}.tsv").join(results.samples, on="sample") for name in ("pca", "rle")
     )
-    has_batches = len(results.batch_styles) > 1
+    has_batches = results.training["batch"].nunique() > 1
     compared = results.table("normalization/comparison.tsv")
     measures = {"normalization": Column("Normaliser"), "batch_removal": Column("Batch remover")}
     measures |= {name: Column(title, ".2f") for name, (title, _) in correction_charts.MEASURES.items()}

@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 import pandas as pd
 
-from exmark.evaluation.figures import Performance
+from exmark.evaluation.figures import CohortAuc, Performance
 from exmark.report import check_charts, in_use, marker_charts, marker_tables, model_tables, score_charts
 from exmark.report.blocks import Block, Column, Fold, Notes, Section, belonging_to, listing, spanned, table_of
 from exmark.report.findings import MEASURES, section_title, sizes, verdict
@@ -27,17 +27,17 @@ def _main_chart(results: Results, performance: Performance) -> Block:
     if external.empty or not performance.calibration:
         note = "The curve is the mean over the test folds, as the AUC is."
         return in_use.main_chart(performance, results.table(f"{name}/predictions.tsv"), styles, note)
-    found = {title: (f"{title} (validation)", one) for title, one in performance.validation.items()}
-    titles = {title: f"{words}: {spanned(one.auc, one.auc_interval)}" for title, (words, one) in found.items()}
-    titles |= (
-        {one.cohort: f"{one.cohort}: {spanned(one.auc, one.auc_interval)}" for one in left_out.cohorts}
-        if left_out
-        else {}
-    )
-    curves = {
-        words: score_charts.mean_roc(external[external["cohort"] == title], performance.labels[1])
-        for title, words in titles.items()
-    }
+    cohorts = [
+        CohortAuc(title, sum(one.samples.values()), one.auc, one.auc_interval)
+        for title, one in performance.validation.items()
+        if one.auc is not None and one.auc_interval
+    ]
+    curves = {}
+    for one in [*cohorts, *(left_out.cohorts if left_out else ())]:
+        key = (
+            f"{one.cohort} (n = {one.samples}{', validation' * (one in cohorts)}): {spanned(one.auc, one.auc_interval)}"
+        )
+        curves[key] = score_charts.mean_roc(external[external["cohort"] == one.cohort], performance.labels[1])
     mean = f"Cohorts left out\nMean AUC {spanned(left_out.auc, left_out.auc_interval)}" if left_out else ""
     note = "Each cohort was scored by a model made without it. The key gives its AUC and 95% interval."
     return score_charts.roc(curves, styles_for(curves), mean, note)
@@ -113,7 +113,8 @@ def _manuscript(results: Results, performance: Performance) -> Iterator[Block]:
             half_width=True,
         )
     caption = "TRIPOD is the checklist for reporting a prediction model. Its other items are for the authors."
-    yield table_of(tripod.replace("`", "", regex=True), TRIPOD_COLUMNS, "TRIPOD items", caption=caption)
+    if performance.auc is not None:
+        yield table_of(tripod.replace("`", "", regex=True), TRIPOD_COLUMNS, "TRIPOD items", caption=caption)
 
 
 def _evidence(results: Results, performance: Performance) -> Iterator[Block]:
@@ -123,7 +124,9 @@ def _evidence(results: Results, performance: Performance) -> Iterator[Block]:
     supported, confounded = performance.verdict == "supported", performance.verdict == "confounded"
     charts = list(_marker_charts(results, performance)) if performance.panel else []
     chart = "markers_by_group" if len(performance.labels) > 1 else "markers_by_outcome"
-    markers = marker_tables.marker_table(performance, table("biomarkers"), f"{performance.contrast}-{chart}")
+    markers = marker_tables.marker_table(
+        performance, table("biomarkers"), f"{performance.contrast}-{chart}", results.config
+    )
     confounding = [model_tables.confounder_table(performance), model_tables.batch_table(performance)]
     yield from [markers] * supported
     yield _main_chart(results, performance)
@@ -132,12 +135,12 @@ def _evidence(results: Results, performance: Performance) -> Iterator[Block]:
     yield Fold("Confounders and batches", confounding, is_open=confounded)
     yield from [markers] * (not supported)
     doubt = [UNSUPPORTED] * (not supported)
-    if performance.panel:
-        effects = table("marker_effects")
-        several = effects["cohort"].nunique() > 1
-        title = "Each marker in each cohort" if several else "The size of each marker's effect"
-        yield Fold(title, [*doubt, marker_charts.effects(effects)], is_open=several and supported)
-        yield Fold("Each marker in the samples", [*doubt, *charts])
+    effects, noun = table("marker_effects"), "marker" if supported else "candidate"
+    forest, several = [marker_charts.effects(effects)] if charts else [], effects["cohort"].nunique() > 1
+    if several:
+        yield Fold(f"Each {noun} in each cohort", [*doubt, *forest], is_open=supported)
+    if charts:
+        yield Fold(f"Each {noun} in the samples", [*doubt, *charts, *forest * (not several)])
     asked = performance.adjusted or performance.panels or performance.unrestricted
     yield Fold("Other models compared", list(model_tables.comparison_blocks(performance)), is_open=bool(asked))
     yield Fold("Subgroups", list(in_use.subgroup_blocks(performance)))

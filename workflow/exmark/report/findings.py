@@ -18,7 +18,7 @@ OUTCOMES = {
     "not_replicated": ("Not replicated", "bad"),
     "confounded": ("Confounded", "bad"),
 }
-MEASURES = {"binary": "AUC", "multiclass": "Mean AUC", "continuous": "Concordance", "survival": "Harrell's C"}
+MEASURES = {"binary": "AUC", "multiclass": "AUC", "continuous": "Concordance", "survival": "Harrell's C"}
 GRADES = {0.9: "excellent", 0.8: "good", 0.7: "fair", 0: "weak"}
 MEANINGS = {
     "binary": "The AUC is the chance that a case scores above a control.",
@@ -31,8 +31,8 @@ SCALE = (
     "brackets is the 95% interval: the values that these samples cannot rule out."
 )
 HELD_OUT = (
-    "Held-out samples took no part in choosing or fitting the markers that scored them. Only another cohort can show "
-    "that a result replicates."
+    "Held-out samples took no part in choosing or fitting the markers that scored them. A figure from such samples of "
+    "the same cohort is called nested. Only another cohort can show that a result replicates."
 )
 CONFOUNDED = "Confounded means that something else, such as the batch, could explain the result."
 NO_CONTRAST = "No markers were sought, because the config names no contrast. Add one under `contrasts`."
@@ -63,8 +63,19 @@ def outcome(verdict: str, cautions: int = 0) -> Cell:
     return Cell(f"{words}, with cautions", tone="doubtful") if tone == "good" and cautions else Cell(words, tone=tone)
 
 
-def grade(auc: float) -> str:
-    return next(word for least, word in GRADES.items() if round(auc, 2) >= least)
+def cautions(performance: Performance) -> list[str]:
+    elsewhere = [title for title, one in performance.validation.items() if one.warnings]
+    return [
+        *performance.warnings,
+        *(f"Validation cohort {title} has cautions of its own, below." for title in elsewhere),
+    ]
+
+
+def grade(auc: float, interval: Interval) -> str:
+    likely, worst = (
+        next(word for least, word in GRADES.items() if round(one, 2) >= least) for one in (auc, interval[0])
+    )
+    return likely if likely == worst else f"{likely}, but could be {worst}"
 
 
 def sizes(found: Headline) -> str:
@@ -72,22 +83,23 @@ def sizes(found: Headline) -> str:
     return " against ".join(parts) if len(parts) == 2 else ", ".join(reversed(parts))
 
 
-def culprits(found: Headline) -> str:
-    """What a confounded result cannot be told from."""
+def balanced(found: Headline) -> str:
+    """The samples that would settle a confounded result."""
     linked = [one for one in found.confounding.variables if one.associated]
     names = [plain_name(one) for one in [one for one in linked if one.explains_signal] or linked]
-    return "batch" if found.confounding.withheld or not names else joined(dict.fromkeys(names))
+    causes = "batch" if found.confounding.withheld or not names else joined(dict.fromkeys(names))
+    return f"groups balanced for {causes}" if len(found.labels) > 1 else f"samples that are alike in {causes}"
 
 
 def next_step(performance: Performance) -> str:
     if performance.verdict == "supported" and performance.replication == "replicated":
         return "Build an assay for these markers, and test it on the people whom it is meant for."
     if performance.verdict == "supported":
-        needed = " to ".join(dict.fromkeys(f"{size.cases:,}" for size in performance.validation_size))
-        size = f" Plan on {needed} cases and as many controls." if needed else ""
-        return f"Score a new cohort with the locked model.{size}"
+        # The second size is for the low end of the interval. The first alone would be too hopeful.
+        plans = [f" Plan on {size.cases:,} cases and as many controls." for size in performance.validation_size[1:]]
+        return f"Score a new cohort with the locked model.{''.join(plans)}"
     if performance.verdict == "confounded":
-        return f"Order no assays yet. Repeat the study with the groups balanced for {culprits(performance)}."
+        return f"Order no assays yet. Repeat the study with {balanced(performance)}."
     if performance.verdict == "not_evaluated":
         return "Add samples, or ask a question that more of them can answer."
     if performance.signature and performance.signature.verdict == "supported" and not performance.adjusted:
@@ -104,7 +116,7 @@ def _judged(performance: Performance, test: Test) -> str:
         return "Reversed" if test.interval[1] < 0.5 else "Could be chance"
     if adjusted := performance.adjusted:
         return f"With {joined(adjusted.columns)}; without markers, {adjusted.clinical_alone.auc:.2f} (nested)"
-    return grade(test.auc).capitalize() if performance.verdict == "supported" else ""
+    return grade(test.auc, test.interval).capitalize() if performance.verdict == "supported" else ""
 
 
 def section_title(contrast: str) -> str:
@@ -114,7 +126,7 @@ def section_title(contrast: str) -> str:
 def findings_section(performances: Mapping[str, Performance]) -> Section:
     if not performances:
         return Section("Findings", [NO_CONTRAST])
-    measures, rows = dict.fromkeys(MEASURES[one.kind].removeprefix("Mean ") for one in performances.values()), []
+    rows = []
     for name, one in performances.items():
         tests = list(tests_of(one))
         # Of several validation cohorts, the worst.
@@ -124,13 +136,13 @@ def findings_section(performances: Mapping[str, Performance]) -> Section:
         rows.append(
             [
                 Cell(name, sizes(one), link=section_title(name)),
-                outcome(one.verdict, len(one.warnings)),
-                Cell(spanned(test.auc, test.interval), _judged(one, test)) if test else "",
+                outcome(one.verdict, len(cautions(one))),
+                Cell(f"{MEASURES[one.kind]} {spanned(test.auc, test.interval)}", _judged(one, test)) if test else "",
                 Cell(test.held_out, others or replication * (one.replication == "not_tested")) if test else "Nothing",
                 next_step(one),
             ]
         )
-    headings = ["Contrast", "Verdict", " or ".join(measures), "Held out", "What to do next"]
+    headings = ["Contrast", "Verdict", "Result", "Held out", "What to do next"]
     terms = [*dict.fromkeys(MEANINGS[one.kind] for one in performances.values()), SCALE, HELD_OUT]
     terms += [CONFOUNDED] * any(one.verdict == "confounded" for one in performances.values())
     return Section("Findings", [listing(rows, list(map(Column, headings)), "Verdicts", caption=" ".join(terms))])
@@ -144,8 +156,8 @@ def metric_figures(metrics: Metrics) -> Iterator[Figure]:
         yield Figure(f"{metrics.balanced_accuracy:.0%}", "called rightly, with each class weighing the same")
     if metrics.regression:
         yield Figure(f"{metrics.regression.r2:.2f}", "R²: the share of the variation that was predicted")
-    if metrics.survival and (ratio := metrics.survival.group_hazard_ratio):
-        yield Figure(f"{ratio.value:.2f}", "hazard ratio: times the rate of events, at higher risk against lower")
+    if metrics.survival and (ratio := metrics.survival.hazard_ratio):
+        yield Figure(f"{ratio.value:.2f}", "hazard ratio: times the rate of events, for a standard deviation of score")
 
 
 def _figures(performance: Performance) -> Iterator[Figure]:
@@ -153,6 +165,8 @@ def _figures(performance: Performance) -> Iterator[Figure]:
         yield Figure(
             f"{test.auc:.2f}", f"{MEASURES[performance.kind]}: {test.held_out[0].lower()}{test.held_out[1:]}, held out"
         )
+    if adjusted := performance.adjusted:
+        yield Figure(f"{adjusted.clinical_alone.auc:.2f}", f"from {joined(adjusted.columns)} alone (nested)")
     if performance.verdict == "confounded" and performance.technical_auc is not None:
         yield Figure(f"{performance.technical_auc:.2f}", "from technical variables alone, with no marker at all")
     if performance.verdict != "supported":
@@ -175,9 +189,9 @@ def _figures(performance: Performance) -> Iterator[Figure]:
 def verdict(performance: Performance) -> Verdict:
     return Verdict(
         sizes(performance),
-        outcome(performance.verdict, len(performance.warnings)),
+        outcome(performance.verdict, len(cautions(performance))),
         performance.summary,
         next_step(performance),
         list(_figures(performance)),
-        [warning for warning in performance.warnings if warning not in performance.summary],
+        [warning for warning in cautions(performance) if warning not in performance.summary],
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from exmark.cohort.outcomes.metrics import Accuracy, Metrics, Ratio
+from exmark.cohort.outcomes.metrics import Accuracy, Metrics
 from exmark.evaluation.figures import Headline, Performance, ValidationFigures
 from exmark.report import check_charts, score_charts
 from exmark.report.blocks import Block, Cell, Column, Table, listing, spanned
@@ -15,10 +15,10 @@ from exmark.report.style import Styles
 Figures = Performance | ValidationFigures
 
 
-def headline(found: Headline) -> str:
-    """For a chart's corner."""
+def headline(found: Figures) -> str:
+    """For a chart, so that it carries its result with it."""
     interval = "\n95% interval {:.2f} to {:.2f}".format(*found.auc_interval) if found.auc_interval else ""
-    return f"{MEASURES[found.kind]} {found.auc:.2f}{interval}"
+    return f"{MEASURES[found.kind]} {found.auc:.2f}{', nested' * isinstance(found, Performance)}{interval}"
 
 
 def main_chart(found: Figures, predictions: pd.DataFrame, styles: Styles, note: str = "") -> Block:
@@ -61,10 +61,6 @@ def calls_by_class(predictions: pd.DataFrame, labels: list[str]) -> Table:
     return listing(rows, columns, "Calls against the truth", caption="The highest score decides.", half_width=True)
 
 
-def ratio_text(ratio: Ratio) -> str:
-    return f"{spanned(ratio.value, ratio.interval)}, p = {ratio.p_value:.2g}"
-
-
 def _measures(found: Metrics) -> Iterator[tuple[str, str, str]]:
     """Each one's name, meaning and value."""
 
@@ -95,7 +91,8 @@ def _measures(found: Metrics) -> Iterator[tuple[str, str, str]]:
             (survival.group_hazard_ratio, "Times the rate of events, at higher risk against lower"),
             (survival.hazard_ratio, "The same, for a standard deviation more of the score"),
         ):
-            yield "Hazard ratio", meaning, ratio_text(ratio) if ratio else ""
+            if ratio:
+                yield "Hazard ratio", f"{meaning}; p = {ratio.p_value:.2g}", spanned(ratio.value, ratio.interval)
 
 
 def use_tables(found: Figures, threshold: float | None) -> Iterator[Table]:

@@ -52,7 +52,8 @@ def reads_section(results: Results) -> Section:
                 {"group": Column("Group"), **MEASURES},
                 "Library quality by group",
                 caption="Medians. Groups should be alike: a difference in DNA or decay can pass for biology, so each "
-                "is tested as a confounder.",
+                "is tested as a confounder. DNA, and many reads in introns, point to genomic DNA in the library. A 3' "
+                "bias and short inserts point to decay.",
             ),
             f"Circles that recur: {circles:,}. They are counted in matrices/circles.tsv.",
         ],
@@ -72,6 +73,6 @@ def methods(results: Results) -> Iterator[str]:
         f"Uniquely aligned pairs were counted for the one gene whose exons they overlapped (strand: "
         f"{' or '.join(libraries['strandedness'].unique())})."
     )
-    yield "Pairs that shared both ends and any UMI were one molecule."
+    yield "Where reads were paired or had UMIs, those that shared both ends and any UMI were one molecule."
     yield "Back-splices were found by 16 bases on each side, with at most one mismatch."
     yield f"The features analysed were {MATRICES[config.features]}."

@@ -78,7 +78,7 @@ def frequencies(picked: pd.DataFrame) -> Drawing:
     labels = [f"{row.feature}: {row.frequency:.0%}" for row in shown.itertuples()]
     plot.boxes((0, shown["frequency"]), (place - 0.35, place + 0.35), colours, labels)
     selectors = [name.removeprefix("frequency_") for name in shown.columns if name.startswith("frequency_")]
-    legend = styles_for(selectors if len(selectors) > 1 else [], OKABE_ITO[:0:-1])
+    legend = styles_for(selectors if len(selectors) > 1 else [], (INK, *OKABE_ITO[1:5]))
     for name, style in legend.items():
         shares = shown[f"frequency_{name}"]
         plot.points(shares, place, [f"{name}: {share:.0%}" for share in shares], style, 3)
@@ -159,12 +159,13 @@ def effects(table: pd.DataFrame) -> Drawing:
         shown = table.head(MOST_ROWS)
         plot = _forest(shown, [names[feature] for feature in shown["feature"]], HALF, ROW)
         return Drawing([plot], table, note=_first(len(shown), len(features)))
-    abreast, plots = 4 if max(map(width_of, table["cohort"])) < 80 else 3, []
+    widest, plots = max(map(width_of, table["cohort"])), []
+    abreast = 4 if widest < 90 else 3 if widest < 160 else 2
     for feature in features[:MOST_PLOTS]:
         own = table[table["feature"] == feature]
         i_squared, p = own[["i_squared", "heterogeneity_p"]].iloc[0]
         title = names[feature] + (f"\nI² = {i_squared:.0%}, p = {p:.2g}" if pd.notna(i_squared) else "")
-        plots.append(_forest(own, own["cohort"].tolist(), WHOLE // abreast, 18 if abreast == 4 else ROW, title))
+        plots.append(_forest(own, own["cohort"].tolist(), WHOLE // abreast, 18 if widest < HALF / 2 else ROW, title))
     note = (
         "A marker replicates if every cohort lies on the same side of zero. I² is the share of the cohorts' "
         f"disagreement that chance does not explain, and p tests it. {_first(len(plots), len(features))}"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from exmark.cohort.feature_names import short_names
+from exmark.config.schema import Config
 from exmark.evaluation.figures import Performance
 from exmark.report.blocks import Cell, Column, Table, table_of
 from exmark.report.marker_charts import MOST_PLOTS
@@ -31,7 +32,6 @@ TERMS = {
     "outranked_by_decoy": "Decoys are shuffled features: a marker that they often outrank may be chance.",
     "flags": "A flag names something else that it follows, or says that it is scarce.",
 }
-NO_SEQUENCES = "No sequences are shown, because a matrix has none. To get them, name your `reference` folder too."
 QPCR_COLUMNS = {
     "name": Column("RNA"),
     "role": Column("Role"),
@@ -61,7 +61,15 @@ def _identified(features: pd.DataFrame, chart: str = "") -> pd.DataFrame:
     return features.assign(name=pd.Series(names, features.index), sequence=pd.Series(sequences, features.index))
 
 
-def marker_table(performance: Performance, biomarkers: pd.DataFrame, chart: str) -> Table:
+def _why_no_sequences(config: Config) -> str:
+    if config.reference:
+        return "these features are not single sequences."
+    if config.annotation:
+        return "the reference has none under these names."
+    return "a matrix has none. To get them, name your `reference` folder too."
+
+
+def marker_table(performance: Performance, biomarkers: pd.DataFrame, chart: str, config: Config) -> Table:
     supported = performance.verdict == "supported"
     columns = {
         "name": Column("Marker" if supported else "Candidate"),
@@ -80,7 +88,7 @@ def marker_table(performance: Performance, biomarkers: pd.DataFrame, chart: str)
     flags = [flags.replace(";", ", ").replace("_", " ") for flags in biomarkers["flags"]]
     shown = _identified(biomarkers, chart).assign(flags=flags)
     terms = [meaning for name, meaning in TERMS.items() if name in shown and shown[name].any()]
-    terms += [] if biomarkers["sequence"].any() else [NO_SEQUENCES]
+    terms += [] if biomarkers["sequence"].any() else [f"No sequences are shown, because {_why_no_sequences(config)}"]
     title = "Markers" if supported else "Candidates that the evidence does not support"
     return table_of(shown, columns, title, biomarkers, caption=" ".join(terms), folded=not supported, searchable=True)
 
@@ -102,11 +110,14 @@ def equation_table(performance: Performance, equation: pd.DataFrame, classifier:
     columns |= {name: Column(name.capitalize(), ".5g") for name in ("center", "scale", "coefficient")}
     limited = ", take the hyperbolic tangent (tanh)" * (classifier == DEFAULT_CLASSIFIER or bool(performance.survival))
     steps = [
-        "To compute a score by hand, take each marker's log2 level, normalised as the methods say.",
+        "To compute a score by hand, take each marker's log2 level, normalised as the methods say; "
+        "marker_values.tsv has this cohort's.",
         *["A clinical term is its value, or 1 if true and 0 if not."] * bool(performance.adjusted),
         f"Subtract its center, divide by its scale{limited}, and multiply by its coefficient.",
         "Add these up, with the intercept.",
         SCORES[performance.kind],
         *([f"Above {performance.threshold.value:.4f}, call a case."] if performance.threshold else []),
     ]
-    return table_of(equation, columns, "The model as an equation", equation, caption=" ".join(steps))
+    terms = equation["term"].unique().tolist()
+    shown = equation.assign(term=equation["term"].map(dict(zip(terms, named(terms), strict=True)).get))
+    return table_of(shown, columns, "The model as an equation", equation, caption=" ".join(steps))

@@ -7,7 +7,6 @@ from exmark.evaluation.figures import Comparison, Headline, Performance, Rival
 from exmark.evaluation.plain_names import PLAIN_NAMES, plain_name
 from exmark.report.blocks import Block, Cell, Column, Table, listing, spanned
 from exmark.report.findings import MEASURES, outcome
-from exmark.report.in_use import ratio_text
 from exmark.words import counted, joined
 
 
@@ -74,10 +73,10 @@ def comparison_blocks(performance: Performance) -> Iterator[Block]:
             sentences.append(_cost("Keeping to a short list", signature, measure))
     if performance.unrestricted:
         sentences.append(_cost("Keeping to what can be assayed", performance.unrestricted, measure))
-    if (adjusted := performance.adjusted) and adjusted.ratio:
+    if (adjusted := performance.adjusted) and (ratio := adjusted.ratio):
         sentences.append(
-            f"Adjusted for {joined(adjusted.columns)}, the {adjusted.ratio.name} for a standard deviation of the "
-            f"markers' score is {ratio_text(adjusted.ratio)}."
+            f"Adjusted for {joined(adjusted.columns)}, the {ratio.name} for a standard deviation of the "
+            f"markers' score is {spanned(ratio.value, ratio.interval)}, with p = {ratio.p_value:.2g}."
         )
     if gain := performance.covariate_gain:
         sentences.append(f"The list adds {spanned(gain.gain, gain.gain_interval)} to {joined(gain.covariates)}.")
@@ -106,7 +105,7 @@ def confounder_table(found: Headline) -> Table:
     rows += [(PLAIN_NAMES.get(name, name), "Not checked", None, None, None, "") for name in confounding.not_checked]
     columns = [
         *(Column("Variable"), Column("With the outcome"), Column("Strength", ".2f"), Column("p", ".1g")),
-        *(Column(f"{measure} of it alone", ".2f"), Column(f"Markers' {measure} when matched on it")),
+        *(Column(f"{measure} of it alone", ".2f"), Column("The markers, when matched on it")),
     ]
     caption = (
         "A confounder is something other than the outcome that the markers might be measuring. Strength runs from 0, "

@@ -131,11 +131,10 @@ def predicted(predictions: pd.DataFrame, outcome: str, headline: str) -> Drawing
         axis.numbers(means[["label", "score"]].to_numpy().ravel(), f"{how} {outcome}")
         for how in ("Observed", "Predicted")
     )
-    plot = Plot(x, y, HALF, 290, right=110)
+    plot = Plot(x, y, HALF, 290, headline, right=110)
     labels = [f"{row.sample}: observed {row.label:.4g}, predicted {row.score:.4g}" for row in means.itertuples()]
     plot.guide()
     plot.points(means["label"], means["score"], labels, Style(BLUE), 3)
-    plot.corner(*headline.splitlines())
     return Drawing([plot], means)
 
 
@@ -146,7 +145,7 @@ def predicted(predictions: pd.DataFrame, outcome: str, headline: str) -> Drawing
 )
 def kaplan_meier(curves: Sequence[Curve], time: str, headline: str) -> Drawing:
     x = axis.numbers([curve.times[-1] for curve in curves], time, start=0)
-    plot = Plot(x, axis.shares("Share without the event"), HALF, 240, below=LINE * (len(curves) + 1) + 4)
+    plot = Plot(x, axis.shares("Share without the event"), HALF, 240, headline, below=LINE * (len(curves) + 1) + 4)
     legend = styles_for(curve.group for curve in curves)
     plot.text(0, plot.y.start, "At risk", dy=44)
     for number, curve in enumerate(curves, 1):
@@ -156,5 +155,4 @@ def kaplan_meier(curves: Sequence[Curve], time: str, headline: str) -> Drawing:
         for tick in x.ticks:
             at_risk = [*curve.at_risk, 0][np.searchsorted(curve.times, tick)]
             plot.text(tick, plot.y.start, str(at_risk), colour=colour, dy=44 + LINE * number)
-    plot.corner(*headline.splitlines())
     return Drawing([plot], pd.concat(pd.DataFrame(vars(curve)) for curve in curves), legend)

@@ -39,7 +39,7 @@ MOST_WRONG_UNFOLDED = 24
 
 def _next_step(found: ValidationFigures, withheld: bool) -> str:
     if found.verdict == "confounded":
-        return f"Validate again in a cohort whose groups are balanced for {findings.culprits(found)}."
+        return f"Validate again with {findings.balanced(found)}."
     if found.verdict != "confirmed":
         return "Do not use this model here. Check the labels, and see below which markers kept their direction."
     if withheld and found.calibration:
@@ -49,8 +49,8 @@ def _next_step(found: ValidationFigures, withheld: bool) -> str:
 
 def _verdict(found: ValidationFigures, withheld: bool) -> Verdict:
     measure, figures = findings.MEASURES[found.kind], []
-    if found.auc is not None:
-        graded = f", which is {findings.grade(found.auc)}" * (found.verdict == "confirmed")
+    if found.auc is not None and found.auc_interval:
+        graded = f": {findings.grade(found.auc, found.auc_interval)}" * (found.verdict == "confirmed")
         figures.append(Figure(f"{found.auc:.2f}", f"{measure} in this cohort{graded}"))
     if not withheld:
         figures += findings.metric_figures(found)
