@@ -82,10 +82,7 @@ def judge(outcome: Outcome, markers: int, evidence: Evidence, subject: str = "")
     result += "" if tested else " in this cohort; not yet replicated"
     linked = [finding for finding in confounding.variables if finding.associated]
     caution = f" {link(outcome, linked)}." if linked else ""
-    validations = "".join(
-        f" {figures.summary.replace('this cohort', title).removesuffix(not_checked(confounding))}"
-        for title, figures in evidence.validation.items()
-    )
+    validations = "".join(_in_cohort(title, figures, confounding) for title, figures in evidence.validation.items())
     searched, panel = subject or "The search", subject or f"A panel of {counted(markers, 'marker')}"
 
     def refused(decision: Verdict, summary: str) -> Judgement:
@@ -140,6 +137,12 @@ def judge(outcome: Outcome, markers: int, evidence: Evidence, subject: str = "")
         claim += f" The clinical columns alone reach {adjusted.clinical_alone.auc:.2f}."
     caveats = how_it_holds(outcome, linked) + not_checked(confounding)
     return Judgement("supported", "replicated" if tested else "not_tested", claim + validations + caveats)
+
+
+def _in_cohort(title: str, figures: ValidationFigures, confounding: Confounding) -> str:
+    """A validation's summary as part of a longer one, which says for itself what was not checked."""
+    summary = figures.summary.removesuffix(not_checked(confounding)).replace("The panel", "The locked model")
+    return f" {summary.replace('this cohort', title)}"
 
 
 def reversal(interval: Interval) -> str:

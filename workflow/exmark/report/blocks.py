@@ -69,7 +69,7 @@ def listing(rows: Iterable[Sequence[Any]], columns: Sequence[Column], title: str
     return table_of(frame, dict(zip(frame.columns, columns, strict=True)), title, saved, **look)
 
 
-def spanned(value: float | None, interval: Sequence[float] | None, spec: str = ".2f") -> str:
+def spanned(value: float | None, interval: Sequence[float] | None, spec: str = "z.2f") -> str:
     """Such as `0.74 (0.65 to 0.81)`."""
     if value is None:
         return ""

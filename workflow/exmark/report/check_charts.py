@@ -16,6 +16,7 @@ from exmark.report.plot import ROW, Plot
 from exmark.report.style import BLUE, GREY, HALF, INK, PALE, Style
 
 NOTES = {
+    "Markers alone": "From “Markers alone” down, the clinical columns are left out.",
     "Matched": "“Matched” compares only samples that are alike in that respect, so it cannot be the cause.",
     "Technical": "Technical variables alone, such as batch, should stay near 0.5.",
 }
@@ -46,8 +47,7 @@ def checks_of(performance: Performance) -> Iterator[Check]:
     yield Check("Samples left out (nested)", performance.auc, performance.auc_interval, INK)
     if adjusted := performance.adjusted:
         yield Check("Clinical columns alone", adjusted.clinical_alone.auc, adjusted.clinical_alone.auc_interval, GREY)
-        # The clinical columns could hide a confounder, so the rows from here on leave them out.
-        yield Check("Markers alone, as below", adjusted.markers_alone.auc, adjusted.markers_alone.auc_interval)
+        yield Check("Markers alone", adjusted.markers_alone.auc, adjusted.markers_alone.auc_interval)
     yield from matched_checks(performance.confounding)
     if qpcr := performance.qpcr:
         yield Check("Normalised as qPCR would be", qpcr.auc, qpcr.interval)

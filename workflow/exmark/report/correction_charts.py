@@ -6,7 +6,7 @@ import pandas as pd
 from exmark.report import axis
 from exmark.report.chart import Drawing, NothingToPlot, chart
 from exmark.report.plot import ROW, Plot
-from exmark.report.style import BLUES, HALF, INK, VERMILION, WHOLE, Style, Styles, shades
+from exmark.report.style import BLUES, HALF, INK, VERMILION, Style, Styles, shades
 
 STAGES = {"before": "Before", "after": "After"}
 # Each measure's title and ideal value. Batches that mix more than by chance were over-corrected.
@@ -83,8 +83,9 @@ def relative_log_expression(rle: pd.DataFrame, column: str, styles: Styles) -> D
 
 @chart(
     "Every normaliser with every batch remover",
-    "Darker is better, and the pair in use is outlined. These figures use all samples and their groups, so choosing "
-    "by them can inflate the AUC; the setting `auto` chooses inside each training fold instead.",
+    "Darker is better, and the pair in use is outlined. Groups should cluster apart (UCA), batches should be each "
+    "other's neighbours (mKNN), and samples should differ little from the cohort (RLE). These figures use all samples "
+    "and their groups, so choosing by them can inflate the AUC; the setting `auto` chooses inside each training fold.",
 )
 def method_comparison(comparison: pd.DataFrame) -> Drawing:
     shown = [name for name in MEASURES if comparison[name].notna().any()]
@@ -95,7 +96,7 @@ def method_comparison(comparison: pd.DataFrame) -> Drawing:
     plots, x, y = [], axis.columns(list(removers)), axis.rows(list(normalizers))
     for name in shown:
         (title, ideal), values = MEASURES[name], comparison[name].to_numpy(float)
-        plot = Plot(x, y, WHOLE // 4, ROW * len(normalizers), title, right=2)
+        plot = Plot(x, y, 340, ROW * len(normalizers), title, right=2)
         # A floor on the range keeps negligible differences from looking large.
         shortfall = np.abs(values - ideal) - np.nanmin(np.abs(values - ideal))
         colours = shades(0.55 * (1 - shortfall / max(np.nanmax(shortfall), 0.05)), BLUES)
@@ -110,4 +111,4 @@ def method_comparison(comparison: pd.DataFrame) -> Drawing:
                 corners = np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]]) * 0.48
                 plot.line(column + corners[0], row + corners[1], VERMILION)
         plots.append(plot)
-    return Drawing(plots, comparison)
+    return Drawing(plots, comparison, abreast=2)

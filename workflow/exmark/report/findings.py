@@ -109,6 +109,12 @@ def next_step(performance: Performance) -> str:
     return "Do not use this list. Add samples, or compare groups that differ more."
 
 
+def _leading(performance: Performance, tests: list[Test]) -> Test | None:
+    """The furthest test that failed, or else the furthest; of several validation cohorts, the worst."""
+    failed = [test for test in tests if test.interval[0] <= 0.5]
+    return failed[0] if failed else min(tests[: len(performance.validation) or 1], default=None)
+
+
 def _judged(performance: Performance, test: Test) -> str:
     if performance.verdict == "confounded" and (technical := performance.technical_auc):
         return f"Technical variables alone reach {technical:.2f}"
@@ -129,8 +135,7 @@ def findings_section(performances: Mapping[str, Performance]) -> Section:
     rows = []
     for name, one in performances.items():
         tests = list(tests_of(one))
-        # Of several validation cohorts, the worst.
-        test = min(tests[: len(one.validation) or 1], default=None)
+        test = _leading(one, tests)
         others = "; ".join(f"{other.held_out}: {other.auc:.2f}" for other in tests if other is not test)
         replication = "Not yet replicated" if one.verdict == "supported" else ""
         rows.append(

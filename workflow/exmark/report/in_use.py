@@ -1,12 +1,11 @@
 """What a test would do in use. These serve cross-validated scores and a new cohort's alike."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from exmark.cohort.outcomes.metrics import Accuracy, Metrics
-from exmark.evaluation.figures import Headline, Performance, ValidationFigures
+from exmark.evaluation.figures import Headline, Interval, Performance, ValidationFigures
 from exmark.report import check_charts, score_charts
 from exmark.report.blocks import Block, Cell, Column, Table, listing, spanned
 from exmark.report.findings import MEASURES
@@ -64,8 +63,8 @@ def calls_by_class(predictions: pd.DataFrame, labels: list[str]) -> Table:
 def _measures(found: Metrics) -> Iterator[tuple[str, str, str]]:
     """Each one's name, meaning and value."""
 
-    def share(value: float | None, interval: Any = None) -> str:
-        return spanned(value, interval, ".0%" if interval or value is None or 0.1 < value < 0.9 else ".1%")
+    def share(value: float | None, interval: Interval | None = None) -> str:
+        return spanned(value, interval, ".0%" if interval else ".1%")
 
     if accuracy := found.accuracy:
         among = f"if {accuracy.prevalence:.1%} of those tested are cases"

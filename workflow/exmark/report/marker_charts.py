@@ -180,7 +180,7 @@ def _forest(rows: pd.DataFrame, names: Sequence[str], width: float, row_height: 
     plot.guide(x=0)
     for at, (name, row) in enumerate(zip(names, rows.to_dict("records"), strict=True)):
         change, interval = row["log2_fold_change"], (row["low"], row["high"])
-        label = f"{name}: {spanned(change, interval, '+.2f')}, {row['subjects']} subjects"
+        label = f"{name}: {spanned(change, interval, '+z.2f')}, {row['subjects']} subjects"
         plot.interval(at, change, interval, label, ROLES[row["role"]])
     return plot
 

@@ -124,7 +124,7 @@ def _cohorts(results: Results) -> Iterator[str]:
     if cohorts := results.config.cohorts:
         yield (
             f"The cohorts ({joined(cohorts)}) were joined on the {len(results.cohort.features):,} features that all of "
-            "them measured. Each had its own quality control, and a library found in two was used once."
+            "them measured. Each had its own quality control, and a sample found in two was used once."
         )
     if results.cohort.values == "mixed":
         yield "Values that were not counts were put on a linear scale, at about a million a sample."

@@ -14,7 +14,7 @@ def _row(name: str, detail: str, other: Comparison) -> list[Any]:
     row = [
         Cell(name, detail),
         spanned(other.auc, other.auc_interval),
-        spanned(other.difference, other.difference_interval, "+.2f"),
+        spanned(other.difference, other.difference_interval, "+z.2f"),
     ]
     return [*row, *(_further(other) if isinstance(other, Rival) else ["", "", ""])]
 

@@ -93,7 +93,7 @@ def _comparisons(found: ValidationFigures) -> Iterator[str]:
         )
         yield (
             f"On the same samples, the other model reaches {spanned(other.auc, other.auc_interval)}. It differs from "
-            f"this one by {spanned(other.difference, other.difference_interval, '+.2f')}. {judged}."
+            f"this one by {spanned(other.difference, other.difference_interval, '+z.2f')}. {judged}."
         )
 
 
@@ -107,8 +107,8 @@ def _markers(panel: list[str], effects: pd.DataFrame) -> Iterator[Block]:
     def described(feature: str, role: str) -> str:
         rows = effects[(effects["feature"] == feature) & (effects["role"] == role)].to_dict("records")
         if len(rows) == 1:
-            return spanned(rows[0]["log2_fold_change"], (rows[0]["low"], rows[0]["high"]), "+.2f")
-        return ", ".join(f"{row['log2_fold_change']:+.2f} in {row['cohort']}" for row in rows)
+            return spanned(rows[0]["log2_fold_change"], (rows[0]["low"], rows[0]["high"]), "+z.2f")
+        return ", ".join(f"{row['log2_fold_change']:+z.2f} in {row['cohort']}" for row in rows)
 
     here = (
         effects[effects["role"] == "validation"]
