@@ -9,12 +9,12 @@ from typing import Self
 import pandas as pd
 
 from exmark.cohort.cohort import SHEET_PREFIX, Cohort
-from exmark.cohort.columns import cells
+from exmark.cohort.columns import cells, is_given
 from exmark.cohort.contrast import Contrast
 from exmark.cohort.tables.names import spelling_key
 from exmark.cohort.tables.writing import write_frame, write_json
 from exmark.config.schema import Config
-from exmark.errors import UserError, failure_of
+from exmark.errors import UserError
 from exmark.evaluation.validation import Validation, validate
 from exmark.model.locked import LockedModel
 from exmark.model.scoring import score_samples
@@ -63,10 +63,7 @@ def _same_question(one: Contrast, other: Contrast) -> bool:
 
 
 def _has_labels(model: LockedModel, samples: pd.DataFrame) -> bool:
-    if model.outcome.classes:
-        return bool(samples["group"].any())
-    column = model.outcome.labels[0]
-    return not failure_of(cells, samples, column) and bool(cells(samples, column).any())
+    return bool(samples["group"].any()) if model.outcome.classes else is_given(samples, model.outcome.labels[0])
 
 
 def prediction_files(out: Path) -> dict[str, Path]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from exmark.cohort.cohort import SHEET_PREFIX
 from exmark.cohort.tables.names import heading_key, spelling_key
 from exmark.cohort.tables.numbers import MISSING, decimal_mark, looks_numeric, parse_number
-from exmark.errors import UserError, nearest_hint
+from exmark.errors import UserError, failure_of, nearest_hint
 
 # Whole numbers with no more values than this, each in several samples, are codes such as site 1, 2 and 3.
 MOST_CODES = 10
@@ -33,6 +33,11 @@ def cells(samples: pd.DataFrame, column: str) -> "pd.Series[str]":
     """The text under a heading, with "" for a missing value."""
     text = samples[sheet_column(samples, column)]
     return text.mask(text.str.lower().isin(MISSING), "")
+
+
+def is_given(samples: pd.DataFrame, column: str) -> bool:
+    """Whether the sheet has this column, and anything in it."""
+    return not failure_of(cells, samples, column) and bool(cells(samples, column).any())
 
 
 def numbers(samples: pd.DataFrame, column: str) -> NDArray[np.float64]:

@@ -49,12 +49,16 @@ def outcome_of(contrast: Contrast, samples: pd.DataFrame) -> tuple[Indices, Outc
     return wanted[rows], outcome
 
 
+def stated_subjects(samples: pd.DataFrame) -> "pd.Series[str]":
+    return samples["subject"].mask(samples["subject"] == "", samples.index.to_series())
+
+
 def people(samples: pd.DataFrame) -> NDArray[np.str_]:
     """Each sample's subject, with those joined that QC found to share a library or an RNA.
 
     Near-identical samples must share a fold, or one would be recognised by the other and the AUC inflated.
     """
-    subjects = samples["subject"].mask(samples["subject"] == "", samples.index.to_series()).to_numpy(str)
+    subjects = stated_subjects(samples).to_numpy(str)
     sets = samples["replicate_set"].to_numpy(str) if "replicate_set" in samples else np.array([], str)
     for name in sorted(set(sets) - {""}):
         alike = np.unique(subjects[sets == name])

@@ -53,7 +53,7 @@ def refitted_scores(values: Floats, training: Outcome) -> Floats:
 
 
 def variable_columns(variables: Sequence[Variable], y: np.ndarray, train: Indices, test: Indices) -> Floats:
-    """The training and then the test samples, with an indicator for each category.
+    """The training and then the test samples, with an indicator for each category. `y` is the training samples'.
 
     A number becomes its quantile among the training samples, or a skewed one such as a tumour marker would be
     undersold, and the panel's gain over it overstated. A missing number becomes the median.
@@ -61,7 +61,7 @@ def variable_columns(variables: Sequence[Variable], y: np.ndarray, train: Indice
     rows = np.concatenate([train, test])
     columns = [np.empty((len(rows), 0))]
     for variable in variables:
-        if association(variable.values[train], y[train]).p_value > USED_BELOW:
+        if association(variable.values[train], y).p_value > USED_BELOW:
             continue
         values = variable.values[rows]
         if is_numeric(values):

@@ -159,9 +159,7 @@ class Pairs:
         return float(influence @ influence)
 
     def _variance_curve(self, true: Any) -> Any:
-        by_unit, by_pair = self._concentration
-        shared = ((1 - true) / (2 - true) + true / (1 + true)) / 2
-        return true * (1 - true) * (by_pair + (by_unit - 2 * by_pair) * shared)
+        return auc_variance(true, *self._concentration)
 
     @cached_property
     def _concentration(self) -> tuple[float, float]:
@@ -182,6 +180,12 @@ class Pairs:
         kept = weight > 0
         columns: tuple[Any, ...] = (self.upper, self.lower, self.stratum, self.repeat, self.scored, self.credit, weight)
         return type(self)(self.y, self.subjects, self.cross_validated, *(column[kept] for column in columns))
+
+
+def auc_variance(true: Any, by_unit: Any, by_pair: Any) -> Any:
+    """Newcombe's form of Hanley and McNeil's. For m cases and n controls, the last two are 1/m + 1/n and 1/mn."""
+    shared = ((1 - true) / (2 - true) + true / (1 + true)) / 2
+    return true * (1 - true) * (by_pair + (by_unit - 2 * by_pair) * shared)
 
 
 def _quantile(level: float) -> float:

@@ -121,11 +121,12 @@ class HeldOut:
 
     def from_variables(self, variables: Sequence[Variable], *, with_panel: bool = False) -> Pairs:
         """The pairs as scored by a model of these variables, refitted in each fold."""
-        scores, y = [], self.study.outcome.target
+        scores = []
         for fold in self.folds:
-            values = variable_columns(variables, y, fold.train, fold.test)
+            training = self.study.outcome.take(fold.train)
+            values = variable_columns(variables, training.target, fold.train, fold.test)
             values = np.hstack([values, fold.panel_values]) if with_panel and fold.panel_values is not None else values
-            scores.append(refitted_scores(values, self.study.outcome.take(fold.train)))
+            scores.append(refitted_scores(values, training))
         return self.pairs_of(scores)
 
     def covariate_gain(self, covariates: Sequence[Variable]) -> CovariateGain:

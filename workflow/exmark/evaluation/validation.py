@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from exmark.cohort.cohort import Cohort
-from exmark.cohort.columns import cells
+from exmark.cohort.columns import is_given
 from exmark.cohort.outcomes.base import Outcome
 from exmark.cohort.outcomes.metrics import Use
-from exmark.cohort.study import Study, people
-from exmark.cohort.tables.names import listed, spelling_key
-from exmark.errors import UserError, failure_of
+from exmark.cohort.study import Study, people, spelt_as
+from exmark.cohort.tables.names import listed
+from exmark.errors import UserError
 from exmark.evaluation import verdict
 from exmark.evaluation.baselines import refitted_scores
 from exmark.evaluation.confounding import variables_of
@@ -41,10 +41,7 @@ class Validation:
 
 def fresh_study(model: LockedModel, prediction: Prediction, cohort: Cohort) -> tuple[Study, list[str]]:
     """The samples that can test a model, and notes on who was left out or may not be new."""
-    # A sheet never holds two groups that differ only in letter case, so `crc` can only mean `CRC`.
-    named = model.contrast.named_groups
-    spelt = {spelling_key(group): group for group in named}
-    samples = cohort.samples.assign(group=[spelt.get(spelling_key(group), group) for group in cohort.samples["group"]])
+    named, samples = model.contrast.named_groups, spelt_as(model.contrast, cohort.samples)
     subjects, seen = people(samples), samples.index.isin(prediction.seen_in_training)
     again = np.isin(subjects, subjects[seen]) & ~seen
     new, notes = samples.index.isin(prediction.scored) & ~seen & ~again & ~samples.index.isin(prediction.controls), []
@@ -67,9 +64,7 @@ def fresh_study(model: LockedModel, prediction: Prediction, cohort: Cohort) -> t
         )
     # QC is relative to the cohort, so it excludes nobody from a validation.
     samples = samples.drop(columns="verdict", errors="ignore").assign(reserved=False)
-    where = {
-        column: values for column, values in model.contrast.where.items() if not failure_of(cells, samples, column)
-    }
+    where = {column: values for column, values in model.contrast.where.items() if is_given(samples, column)}
     if lacking := model.contrast.where.keys() - where.keys():
         notes.append(
             f"The model is for certain values of {listed(sorted(lacking))}, which the sheet lacks; all are counted."

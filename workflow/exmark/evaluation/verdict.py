@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from exmark.cohort.outcomes.base import Outcome
-from exmark.cohort.study import Study
+from exmark.cohort.study import Study, stated_subjects
 from exmark.cohort.tables.names import listed
 from exmark.evaluation.confounding import keeps_margin
 from exmark.evaluation.figures import (
@@ -75,8 +75,7 @@ def judge(outcome: Outcome, markers: int, evidence: Evidence, subject: str = "")
     if cohorts:
         result = (
             f"a mean {outcome.measure} of {with_interval(auc, interval)} in {len(cohorts.cohorts)} cohorts, each left "
-            "out "
-            f"of training in turn, and a nested {nested.auc:.2f} when they are mixed"
+            f"out of training in turn, and a nested {nested.auc:.2f} when they are mixed"
         )
     tested = bool(cohorts or evidence.validation)
     result += "" if tested else " in this cohort; not yet replicated"
@@ -179,8 +178,7 @@ def qc_warnings(study: Study) -> Iterator[str]:
         sizes = lost + Counter(samples["group"])
         shares = ", ".join(f"{lost[group]} of {size} {group}".strip() for group, size in sizes.items())
         yield f"QC excluded {shares} samples: {listed(study.excluded.index)}."
-    stated = samples["subject"].mask(samples["subject"] == "", samples.index.to_series())
-    if (twins := stated.groupby(study.subjects).transform("nunique") > 1).any():
+    if (twins := stated_subjects(samples).groupby(study.subjects).transform("nunique") > 1).any():
         yield f"Near-identical samples were kept in one fold, as if from one subject: {listed(samples.index[twins])}."
 
 

@@ -9,6 +9,7 @@ from exmark.cohort.cohort import natural_order
 from exmark.cohort.columns import cells, covariate, is_known, is_numeric
 from exmark.cohort.outcomes.base import Z_95
 from exmark.cohort.study import Study
+from exmark.evaluation.concordance import auc_variance
 from exmark.evaluation.figures import Performance, ValidationSize
 from exmark.model.pipeline import Fitted
 from exmark.selection.bounding import LIMIT
@@ -102,11 +103,8 @@ def validation_size(performance: Performance) -> list[ValidationSize]:
 
 def _per_class(auc: float) -> int:
     size = np.arange(5, 10**5)
-
-    def error(true: float) -> np.ndarray:
-        return np.sqrt(true * (1 - true) * (1 + (size - 1) * ((1 - true) / (2 - true) + true / (1 + true)))) / size
-
-    return int(size[np.argmax(Z_95 * error(0.5) + Z_80 * error(auc) <= auc - 0.5)])
+    by_chance, as_found = (np.sqrt(auc_variance(true, 2 / size, 1 / size**2)) for true in (0.5, auc))
+    return int(size[np.argmax(Z_95 * by_chance + Z_80 * as_found <= auc - 0.5)])
 
 
 def tripod_items(performance: Performance, study: Study) -> pd.DataFrame:

@@ -164,9 +164,7 @@ def signature_of(scaled: Fitted) -> Fitted:
 
 def only_assayable(scaled: Fitted, study: Study, rule: Assayable) -> Fitted:
     """A feature that cannot be assayed is made constant, so that no selector picks it."""
-    counts, codes = study.counts, study.outcome.codes
-    cpm = counts[scaled.values.columns].div(np.nansum(counts, axis=1) / 1e6, axis=0)
-    allowed = cpm.groupby(codes).median().max() >= rule.min_cpm
+    allowed = study.cohort.cpm(scaled.values.columns).groupby(study.outcome.codes).median().max() >= rule.min_cpm
     if rule.classes:
         allowed &= allowed.index.isin(features_of_classes(rule.classes, study.cohort.feature_classes))
     return replace(scaled, values=scaled.values * allowed)

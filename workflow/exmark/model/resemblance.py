@@ -59,10 +59,8 @@ class TrainingSummary:
     def of(cls, study: Study, counts: pd.DataFrame, logs: pd.DataFrame, markers: list[str]) -> Self:
         """With several cohorts, spreads are those within a cohort, as the model met them."""
         logs = logs - logs.groupby(study.samples["cohort"]).transform("mean") + logs.mean()
-        sketch, subjects = (
-            Sketch.of(study.cohort),
-            (name.rpartition("/")[2] if study.cohorts is not None else name for name in study.subjects),
-        )
+        sketch, titles = Sketch.of(study.cohort), study.samples["cohort"]
+        subjects = (name.removeprefix(f"{title}/") for name, title in zip(study.subjects, titles, strict=True))
         abundant = np.argsort(-np.nanmedian(counts, axis=0), kind="stable")[:FINGERPRINT_FEATURES]
         profile = logs.to_numpy().mean(axis=0)
         distances = _distances(logs, profile) * len(logs) / (len(logs) - 1)  # as if each were left out

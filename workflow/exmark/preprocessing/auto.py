@@ -1,7 +1,6 @@
 """`auto`: choosing the normaliser or batch remover from the training samples alone."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,10 +40,6 @@ class AutoCorrection(BatchRemover):
 
     def remove(self, values: Floats, batch: NDArray[np.str_] | None) -> Floats:
         return self.chosen_steps_[-1][1].transform(self._logs(values), batch).to_numpy()
-
-    def adapt(self, X: Any, batch: Any) -> "AutoCorrection":
-        self.chosen_steps_[-1][1].adapt(self._logs(self._values(X, reset=False)), batch)
-        return self
 
     def _logs(self, counts: Floats) -> pd.DataFrame:
         (_, normalize), (_, log), _ = self.chosen_steps_

@@ -139,8 +139,7 @@ def _matched(axes: Axes, samples: Sequence[str]) -> dict[str, int]:
             if len(fits) > 1 and found[fits[0]] == found[fits[1]]:
                 raise UserError(f"{place}: sample '{found[fits[0]]}' is a duplicate; give each its own name.")
             raise UserError(
-                f"{place}: "
-                f"{listed(repr(found[at]) for at in fits)} cannot be paired one to one with "
+                f"{place}: {listed(repr(found[at]) for at in fits)} cannot be paired one to one with "
                 f"{listed(map(repr, rivals))}; spell the sheet's IDs as the matrix does."
             )
     if missing := [sample for sample in samples if sample not in matches.positions]:
