@@ -103,10 +103,14 @@ def test_scarce_markers_are_flagged_and_can_be_kept_out(cohort, quick):
         ({"where": {"stage": 7}}, {}, "no sample has '7' under 'stage'"),
         ({}, {"adjust": "stage"}, "would give the outcome away"),
         ({}, {"panels": {"known": ["f1", "g1"]}}, "panels.known: The matrix lacks the markers 'g1'"),
+        ({}, {"adjust": "years"}, "'years' has too many categories"),
+        ({}, {"assayable": {"classes": "miRNA"}}, "no features of class miRNA"),
         ({}, {"subgroups": "site"}, "no column 'site'"),
     ],
 )
 def test_mistakes_are_named_before_any_work(cohort, contrast, settings, message):
+    cohort = cohort[:, :5].copy()
+    cohort.obs["years"] = cohort.obs["age"].map("{:g} y".format) + cohort.obs["sex"]
     with pytest.raises(exmark.UserError, match=message):
         exmark.discover(cohort, CONTRAST | contrast, **settings)
 
@@ -189,3 +193,15 @@ def test_a_model_with_the_classes_swapped_is_no_rival(adjusted, cohort, quick, t
     exmark.discover(cohort[:60, :30], {"case": "control", "control": "case"}, **quick).model.save(tmp_path / "m.json")
     with pytest.raises(exmark.UserError, match="predicts another outcome"):
         adjusted.model.validate(cohort[160:], against=tmp_path / "m.json")
+
+
+def test_minus_and_none_are_answers_unless_they_stand_for_a_gap(cohort, quick):
+    data = cohort[:120, :40].copy()
+    data.obs["HBV"], data.obs["smoking"] = np.resize(["+", "-", "-"], 120), np.resize(["None", "light", "heavy"], 120)
+    data.obs["grade"] = np.resize(["none", "low", "none", "high"], 120)
+    data.obs["CEA"] = np.resize(["none", "-", *map(str, np.arange(9) / 4)], 120)
+    found = exmark.discover(data, CONTRAST, adjust=["HBV", "smoking", "CEA"], subgroups=["HBV", "grade"], **quick)
+    assert list(found.equation["term"][-4:]) == ["HBV is -", "smoking is light", "smoking is none", "CEA"]
+    assert [one.value for one in found.performance.subgroups] == ["+", "-", "high", "low"]
+    together = found.model.predict(data)["score"]
+    assert [found.model.predict(data[at])["score"].item() for at in (0, 1)] == pytest.approx(list(together[:2]))

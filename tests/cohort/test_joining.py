@@ -102,6 +102,16 @@ def test_a_cohort_that_would_drop_out_unseen_is_named(labs):
         exmark.discover(labs | {"lab0": with_sheet(labs["lab0"], stage=1)}, CONTRAST | {"where": {"stage": 1}})
 
 
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [({}, "cohort 'lab1' have no 'sex'"), ({"sex": ["female", "male"] * 25}, "spell them alike")],
+)
+def test_a_cohort_that_could_not_be_adjusted_is_named(labs, columns, message):
+    given = {"lab0": with_sheet(labs["lab0"], sex=["F", "M"] * 25), "lab1": with_sheet(labs["lab1"], **columns)}
+    with pytest.raises(exmark.UserError, match=message):
+        exmark.discover(given, CONTRAST, adjust="sex")
+
+
 def test_one_new_sample_scores_alone(found):
     new = simulated(1, cohorts=5)["lab4"]
     assert found.model.predict(new[:1])["score"].iloc[0] == pytest.approx(found.model.predict(new)["score"].iloc[0])

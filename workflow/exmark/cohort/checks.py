@@ -4,13 +4,24 @@ Too few samples is no mistake in the config: that contrast gives its reason, and
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 
+import numpy as np
 import pandas as pd
 
-from exmark.cohort.columns import cells, covariate, has_value, is_described
+from exmark.cohort.columns import (
+    MOST_CODES,
+    SAMPLES_PER_CODE,
+    cells,
+    covariate,
+    has_value,
+    is_described,
+    is_known,
+    is_numeric,
+)
 from exmark.cohort.contrast import Contrast
 from exmark.cohort.study import outcome_of, spelt_as
-from exmark.cohort.tables.names import listed
+from exmark.cohort.tables.names import heading_key, listed
 from exmark.errors import failure_of, nearest_hint
 
 
@@ -64,6 +75,46 @@ def column_problems(key: str, columns: Sequence[str], samples: pd.DataFrame) -> 
             yield f"{key}: {problems[0]}"
         elif samples["group"].all() and (cells(samples, column) == samples["group"]).all():
             yield f"{key}: {column!r} is the group itself; name other columns, such as age or sex."
+
+
+def adjust_problems(contrasts: Mapping[str, Contrast], columns: Sequence[str], samples: pd.DataFrame) -> Iterator[str]:
+    for name, contrast in contrasts.items():
+        if failure_of(outcome_of, contrast, samples):
+            continue
+        rows, outcome = outcome_of(contrast, samples)
+        taking_part = samples.iloc[rows].assign(label=np.array(outcome.labels)[outcome.codes])
+        outcomes = {heading_key(column) for column in (contrast.outcome, contrast.time, contrast.event) if column}
+        for column in columns:
+            if heading_key(column) in outcomes:
+                yield f"adjust: {column!r} is the outcome of contrast {name!r}."
+            else:
+                yield from (f"adjust: {problem}" for problem in islice(_clinical_problems(taking_part, column), 1))
+
+
+def _clinical_problems(samples: pd.DataFrame, column: str) -> Iterator[str]:
+    values = covariate(samples, column)
+    known = pd.Series(is_known(values), samples.index)
+    for title, share in known.groupby(samples["cohort"]).mean().items():
+        if title and share < 0.5:
+            yield f"most samples of cohort {title!r} have no {column!r}; name its own under `headings`."
+    for label, share in known.groupby(samples["label"]).mean().items():
+        if share < 0.5:
+            yield (
+                f"most samples of {label!r} have no {column!r}, so having one would give the outcome away. Name it "
+                "under `subgroups` or `where` instead."
+            )
+    if is_numeric(values):
+        return
+    levels, titles = cells(samples, column)[known], samples["cohort"][known]
+    if len(set(values[known])) > max(MOST_CODES, len(levels) // SAMPLES_PER_CODE):
+        yield f"{column!r} has too many categories ({listed(levels.unique(), 3)}); give plain numbers, or fewer."
+    for title in titles.unique() if titles.nunique() > 1 else ():
+        own, others = (set(values[known][side]) for side in (titles == title, titles != title))
+        if len(own) > 1 and own.isdisjoint(others):
+            yield (
+                f"cohort {title!r} has {listed(levels[titles == title].unique())} under {column!r}, and the others have "
+                f"{listed(levels[titles != title].unique())}; spell them alike."
+            )
 
 
 def absent_groups(named: Sequence[str], samples: pd.DataFrame) -> Iterator[str]:

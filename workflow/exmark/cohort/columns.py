@@ -30,9 +30,16 @@ def sheet_column(samples: pd.DataFrame, heading: str) -> str:
 
 
 def cells(samples: pd.DataFrame, column: str) -> "pd.Series[str]":
-    """The text under a heading, with "" for a missing value."""
+    """The text under a heading, with "" for a missing value.
+
+    `-` beside `+` is an answer. So is `none` beside other words, unless a whole group has nothing else.
+    """
     text = samples[sheet_column(samples, column)]
-    return text.mask(text.str.lower().isin(MISSING), "")
+    lower = text.str.lower()
+    is_gap = lower.isin(MISSING - {"-"} if (lower == "+").any() else MISSING)
+    if (is_none := lower == "none").any() and not all(map(looks_numeric, text[~is_gap])):
+        is_gap &= ~(is_none & (~is_gap).groupby(samples.get("group", np.zeros(len(text)))).transform("any"))
+    return text.mask(is_gap, "")
 
 
 def is_given(samples: pd.DataFrame, column: str) -> bool:

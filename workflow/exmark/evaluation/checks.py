@@ -3,14 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from exmark.cohort.checks import absent_groups, column_problems, contrast_problems
+from exmark.cohort.checks import absent_groups, adjust_problems, column_problems, contrast_problems
 from exmark.cohort.cohort import Cohort, sample_table
-from exmark.cohort.columns import covariate, is_known
-from exmark.cohort.matching import features_named
-from exmark.cohort.study import outcome_of
-from exmark.cohort.tables.names import heading_key, listed
+from exmark.cohort.matching import features_chosen, features_named
+from exmark.cohort.tables.names import listed
 from exmark.errors import failure_of
 from exmark.evaluation.related import earlier_sheet, earlier_study
 from exmark.selection.settings import PriorCohort
@@ -25,34 +21,18 @@ def problems(config: "Config", cohort: Cohort) -> Iterator[str]:
     samples = cohort.samples if all(one.pools for one in config.contrasts.values()) else cohort.samples.assign(group="")
     yield from column_problems("covariates", config.covariates, samples)
     yield from column_problems("subgroups", config.subgroups, cohort.samples.assign(group=""))
-    yield from list(column_problems("adjust", config.adjust, samples)) or _adjust_problems(config, cohort)
+    yield from list(column_problems("adjust", config.adjust, samples)) or adjust_problems(
+        config.contrasts, config.adjust, cohort.samples
+    )
     for name, markers in config.panels.items() if len(cohort.features) else ():
         yield from _panel_problems(name, markers, config, cohort)
     if config.assayable and not cohort.has_reads:
         yield "'assayable' goes by counts per million, which these values do not give; delete it."
+    elif config.assayable and len(cohort.features) and not config.reference:
+        unknown = failure_of(features_chosen, (), config.assayable.classes, cohort.feature_classes, "features")
+        yield from (f"assayable: {problem}" for problem in unknown)
     for source in config.selection.prior.cohorts:
         yield from (f"selection.prior.cohorts: {problem}" for problem in _earlier_problems(source, config, cohort))
-
-
-def _adjust_problems(config: "Config", cohort: Cohort) -> Iterator[str]:
-    for name, contrast in config.contrasts.items():
-        if failure_of(outcome_of, contrast, cohort.samples):
-            continue
-        rows, outcome = outcome_of(contrast, cohort.samples)
-        for column in config.adjust:
-            known = pd.Series(is_known(covariate(cohort.samples.iloc[rows], column))).groupby(outcome.codes).mean()
-            if heading_key(column) in {
-                heading_key(one) for one in (contrast.outcome, contrast.time, contrast.event) if one
-            }:
-                yield f"adjust: {column!r} is the outcome of contrast {name!r}."
-            elif known.min() < 0.5:
-                yield (
-                    f"adjust: most samples of {outcome.labels[known.index[int(known.argmin())]]!r} have no "
-                    f"{column!r}, so "
-                    "having "
-                    "one "
-                    "would give the outcome away. Name it under `subgroups` or `where` instead."
-                )
 
 
 def _panel_problems(name: str, markers: Sequence[str], config: "Config", cohort: Cohort) -> Iterator[str]:

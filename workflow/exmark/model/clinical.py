@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from exmark.cohort.columns import cells, covariate, is_known, is_numeric, numbers
+from exmark.cohort.columns import cells, covariate, is_known, is_numeric, numbers, sheet_column
 from exmark.cohort.tables.names import listed, spelling_key
 from exmark.errors import UserError
 
@@ -61,8 +61,8 @@ class Clinical(BaseEstimator):
     def doubts(self, clinical: pd.DataFrame) -> Iterator[str]:
         """About new samples' cells. Categories that are mostly spelt otherwise are refused."""
         for column in self.columns:
-            text = cells(clinical, column).map(spelling_key)
-            unknown = ~text.isin(self.levels_[column]) if column in self.levels_ else text == ""
+            text = cells(clinical, column)
+            unknown = self._levels(clinical, column).isna() if column in self.levels_ else text == ""
             if column in self.levels_ and (unknown & (text != "")).mean() > 0.25:
                 raise UserError(
                     f"The model knows {column!r} as {listed(self.levels_[column])}, and the sheet has "
@@ -78,5 +78,10 @@ class Clinical(BaseEstimator):
         if term["level"] is None:
             values = numbers(clinical, term["column"])
             return np.log2(np.maximum(values, 0) + 1) if term["logged"] else values
-        text = cells(clinical, term["column"]).map(spelling_key)
-        return np.where(text.isin(self.levels_[term["column"]]), text == term["level"], np.nan)
+        levels = self._levels(clinical, term["column"])
+        return np.where(levels.notna(), levels == term["level"], np.nan)
+
+    def _levels(self, clinical: pd.DataFrame, column: str) -> "pd.Series[str]":
+        """Each sample's category, if training had it. No other sample bears on it."""
+        text = clinical[sheet_column(clinical, column)].map(spelling_key)
+        return text.where(text.isin(self.levels_[column]))

@@ -9,8 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from exmark.cohort.cohort import SHEET_PREFIX
-from exmark.cohort.columns import cells, design_matrix
+from exmark.cohort.columns import design_matrix, sheet_column
 from exmark.cohort.matching import features_of_classes
 from exmark.cohort.outcomes.base import Floats, Outcome
 from exmark.cohort.study import Study
@@ -38,7 +37,7 @@ def unlabelled(samples: pd.DataFrame, adjust: Sequence[str] = ()) -> dict[str, A
     return {
         "batch": samples["batch"].to_numpy(str),
         "cohorts": samples["cohort"].to_numpy(str),
-        "clinical": pd.DataFrame({SHEET_PREFIX + column: cells(samples, column) for column in adjust}, samples.index),
+        "clinical": samples[list(dict.fromkeys(sheet_column(samples, column) for column in adjust))],
     }
 
 
