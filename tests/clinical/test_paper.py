@@ -61,6 +61,15 @@ def test_the_locked_model_needs_its_clinical_columns(adjusted, cohort):
         adjusted.model.predict(new)
 
 
+def test_age_alone_confirms_no_panel(adjusted, cohort):
+    new = cohort[160:].copy()
+    assert adjusted.model.validate(new).verdict == "confirmed"
+    new.X = new.X[np.random.default_rng(0).permutation(len(new))]
+    figures = adjusted.model.validate(new)
+    assert (figures.auc_interval[0] > 0.5, figures.verdict) == (True, "not_confirmed")
+    assert "not shown to add to age and sex" in figures.summary
+
+
 def test_the_equation_gives_the_models_scores_by_hand(adjusted, cohort):
     terms, sheet = adjusted.equation.set_index("term"), cohort.obs[:160]
     values = adjusted.marker_values.set_index("sample").assign(age=sheet["age"], **{"sex is m": sheet["sex"] == "M"})

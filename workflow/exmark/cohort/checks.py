@@ -112,8 +112,8 @@ def _clinical_problems(samples: pd.DataFrame, column: str) -> Iterator[str]:
         own, others = (set(values[known][side]) for side in (titles == title, titles != title))
         if len(own) > 1 and own.isdisjoint(others):
             yield (
-                f"cohort {title!r} has {listed(levels[titles == title].unique())} under {column!r}, and the others have "
-                f"{listed(levels[titles != title].unique())}; spell them alike."
+                f"cohort {title!r} has {listed(levels[titles == title].unique())} under {column!r}, and the others "
+                f"have {listed(levels[titles != title].unique())}; spell them alike."
             )
 
 

@@ -5,10 +5,8 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from exmark.cohort.columns import design_matrix, indicators
 from exmark.cohort.outcomes.base import Z_95
 from exmark.cohort.tables.writing import plain
 from exmark.errors import UserError
@@ -146,11 +144,7 @@ class Appraisal:
     def _adjusted(self) -> Adjusted:
         """Whether the markers add is asked of their held-out score, beside the clinical columns."""
         columns, own = list(self.experiment.settings.adjust), MARKERS_ALONE if self.model == PANEL else self.model
-        study, scores = self._furthest(own).by_subject()
-        others = np.hstack(
-            [design_matrix(study.samples, columns), indicators(study.samples["cohort"].to_numpy(str))[:, 1:]]
-        )
-        ratio = study.outcome.ratio(study.outcome.on_model_scale(scores), others)
+        ratio = self._furthest(own).adjusted_ratio(columns)
         clinical = self.nested.compared(self._held_out("folds", CLINICAL_ALONE))
         markers = self.nested.compared(self._held_out("folds", own))
         adds = clinical.difference_interval[1] < 0

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from exmark.cohort.cohort import natural_order
-from exmark.cohort.columns import is_described, subgroup_levels
+from exmark.cohort.columns import design_matrix, indicators, is_described, subgroup_levels
 from exmark.cohort.outcomes.base import Z_95, Floats, Indices, Outcome
-from exmark.cohort.outcomes.metrics import Metrics, Threshold, Use
+from exmark.cohort.outcomes.metrics import Metrics, Ratio, Threshold, Use
 from exmark.cohort.study import Study
 from exmark.evaluation.baselines import refitted_scores, variable_columns
 from exmark.evaluation.concordance import Pairs, Scored
@@ -68,6 +68,13 @@ class HeldOut:
         means = pd.DataFrame(self._scores).groupby(units, sort=False).mean().to_numpy()
         rows = pd.Series(self._rows).groupby(units, sort=False).first().to_numpy()
         return self.study.take(rows), means if self._scores.ndim > 1 else means[:, 0]
+
+    def adjusted_ratio(self, columns: list[str]) -> Ratio | None:
+        """What the scores add to these columns of the sheet, within cohorts."""
+        study, scores = self.by_subject()
+        cohorts = indicators(study.samples["cohort"].to_numpy(str))[:, 1:]
+        others = np.hstack([design_matrix(study.samples, columns), cohorts])
+        return study.outcome.ratio(study.outcome.on_model_scale(scores), others)
 
     def in_use(self, threshold: float | None, use: Use) -> dict[str, Any]:
         study, scores = self.by_subject()

@@ -9,14 +9,14 @@ import pandas as pd
 
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.columns import is_given
-from exmark.cohort.outcomes.base import Outcome
+from exmark.cohort.outcomes.base import Z_95, Floats, Outcome
 from exmark.cohort.outcomes.metrics import Use
 from exmark.cohort.study import Study, people, spelt_as
 from exmark.cohort.tables.names import listed
 from exmark.errors import UserError
 from exmark.evaluation import verdict
 from exmark.evaluation.baselines import refitted_scores
-from exmark.evaluation.confounding import variables_of
+from exmark.evaluation.confounding import above_chance, variables_of
 from exmark.evaluation.effects import marker_effects, pooled_effects
 from exmark.evaluation.figures import Confounding, Estimate, ValidationFigures
 from exmark.evaluation.held_out import HeldOut
@@ -27,7 +27,7 @@ from exmark.model.locked import LockedModel
 from exmark.model.resemblance import subject_digest
 from exmark.model.scoring import Prediction
 from exmark.selection.splits import stratified_folds
-from exmark.words import with_interval
+from exmark.words import joined, with_interval
 
 REFIT_FOLDS, REFIT_REPEATS = 5, 3
 
@@ -113,6 +113,16 @@ def validate(
     metrics = replace(metrics, **held_out.in_use(threshold, use or Use()) if has_calls else {})
     reached = None if threshold is None else outcome.at_threshold(scores, threshold, "locked")
     decision, summary = _judge(outcome, estimate, model.performance.auc, confounding)
+    if (
+        decision == "confirmed"
+        and model.adjust
+        and not _markers_add(study, prediction.marker_scores[rows], model.adjust)
+    ):
+        decision = "not_confirmed"
+        summary = (
+            f"The panel is not confirmed in this cohort: its markers were not shown to add to {joined(model.adjust)}. "
+            f"Together they reach {outcome.measure} {with_interval(estimate.auc, estimate.interval)}."
+        )
     figures = ValidationFigures(
         contrast=model.name,
         kind=model.contrast.kind,
@@ -140,6 +150,14 @@ def validate(
     return Validation(
         figures, labelled.reset_index(), pooled_effects(pd.concat([pd.DataFrame(model.effects), effects]))
     )
+
+
+def _markers_add(study: Study, scores: Floats, columns: list[str]) -> bool:
+    """Clinical columns alone must not confirm a model. Several classes have no ratio, so there the AUC decides."""
+    everyone = np.arange(len(study))
+    held_out = HeldOut(study, [Fold(everyone, everyone, scores)], cross_validated=False)
+    ratio = held_out.adjusted_ratio(columns)
+    return ratio.z > Z_95 if ratio else above_chance(held_out.pairs)
 
 
 def _seen(prediction: Prediction) -> str:
@@ -172,7 +190,9 @@ def _judge(outcome: Outcome, estimate: Estimate, nested: float | None, confoundi
 
 def _labels_needed(model: LockedModel, cohort: Cohort) -> str:
     if not model.outcome.classes:
-        return f"new samples that differ in {model.outcome.labels[0]!r}"
+        return f"new samples that differ in {model.outcome.labels[0]!r}" + ", and some events" * bool(
+            model.contrast.event
+        )
     if not cohort.samples["group"].any():
         return "a `group` column (name another with --column group=HEADING, or `columns` in a config)"
     return f"new samples of at least two of {', '.join(model.outcome.classes)}"

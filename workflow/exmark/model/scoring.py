@@ -3,6 +3,7 @@
 import math
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ class Prediction:
 
     table: pd.DataFrame
     scores: Floats
+    marker_scores: Floats  # as if every sample had the average of any clinical columns
     levels: pd.DataFrame
     threshold: float | None  # None where no threshold applies to these values
     seen_in_training: list[str]
@@ -53,16 +55,19 @@ def score_samples(model: LockedModel, cohort: Cohort, settings: ScoringSettings)
             *absent,
             *model.training.departures(counts, logs, are_counts=model.values == cohort.values == "counts"),
         ]
-        scores = _scores(model, logs, known, settings.batches, notes)
+        notes += _batch_notes(model, known["batch"], settings.batches) if settings.batches != "new" else []
+        scoring = partial(_scores, model, logs, settings.batches)
         levels, threshold = logs[model.markers], model.threshold
         trusted = settings.batches != "new" or not model.training.is_shifted(logs)
     else:
         counts, levels, threshold, trusted = None, marker_levels(model, cohort, settings.references), None, False
-        scores = _carried_over(model, levels, known)
+        scoring = partial(_carried_over, model, levels)
         notes.append(
             f"The model was trained on {model.values} values, so each marker was standardised among these samples, "
             "without their labels, and given its locked weight. A sample's score depends on the others."
         )
+    scores = scoring(known)
+    marker_scores = scoring(known | {"clinical": None}) if model.adjust else scores
     if not usable.all():
         notes.append(f"These samples have no reads, and get no score: {listed(everyone[~usable])}.")
     notes += model.pipeline["adjust"].doubts(known["clinical"]) if model.adjust else ()
@@ -84,14 +89,13 @@ def score_samples(model: LockedModel, cohort: Cohort, settings: ScoringSettings)
             "scores still rank them. To get calls, name local controls (--controls, or predict.controls)."
         )
     table = model.outcome.score_table(scores, calls).set_axis(cohort.samples.index).reindex(everyone)
-    return Prediction(table, scores, levels, threshold, seen, controls, notes)
+    return Prediction(table, scores, marker_scores, levels, threshold, seen, controls, notes)
 
 
-def _scores(model: LockedModel, logs: pd.DataFrame, known: dict[str, Any], rule: BatchRule, notes: list[str]) -> Floats:
+def _scores(model: LockedModel, logs: pd.DataFrame, rule: BatchRule, known: dict[str, Any]) -> Floats:
     rest, batches = model.pipeline.after("log"), known["batch"]
     if rule == "new":
         return rest.scores(logs, {"clinical": known["clinical"]})
-    notes += _batch_notes(model, batches, rule)
     if rule == "adapt":
         rest, known = deepcopy(rest), known | {"cohorts": batches}
         for role, step in rest.before("scale").steps:
