@@ -111,3 +111,21 @@ def test_a_ct_model_needs_its_references_and_takes_an_absent_target_as_no_signal
     model, silent = exmark.discover(plate, CONTRAST, **quick).model, plate.copy()
     silent.X[:, 19] = np.nan
     assert list(model.predict(plate[:, :19], absent_is_zero=True)["score"]) == list(model.predict(silent)["score"])
+
+
+def test_proportions_give_what_counts_per_million_do(sequenced, quick):
+    shares = sequenced(shifts(40), GROUPS)
+    shares.X, shares.uns["values"] = shares.X / shares.X.sum(axis=1, keepdims=True), "normalized"
+    per_million = shares.copy()
+    per_million.X = 1e6 * shares.X
+    found, expected = (exmark.discover(one, CONTRAST, **quick) for one in (shares, per_million))
+    for table, column in (
+        ("biomarkers", "log2_fold_change"),
+        ("differential", "log2_fold_change"),
+        ("qc", "correlation"),
+    ):
+        assert list(getattr(found, table)[column]) == pytest.approx(list(getattr(expected, table)[column]))
+    assert found.performance.qpcr == expected.performance.qpcr
+    assert list(found.model.predict(shares)["score"]) == pytest.approx(
+        list(expected.model.predict(per_million)["score"])
+    )

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ ROLES = ("group", "batch", "subject", "kit")
 ORIGIN: dict[str, Any] = {"cohort": "", "reserved": False}
 # Ct values are kept as quantities, which double with each cycle before this one.
 LAST_CYCLE = 60
+LEAST_TOTAL = 1000  # of a sample's values, if they are on a scale like that of reads
 # Sets the sheet's own columns apart from QC's, since a user's column may be called `depth` or `platelet`.
 SHEET_PREFIX = "sheet:"
 
@@ -49,6 +51,14 @@ class Cohort:
     def has_reads(self) -> bool:
         """Whether a feature's share of a sample means anything."""
         return self.values not in ("log", "ct")
+
+    @cached_property
+    def unit(self) -> float:
+        """The value that is as small as one read: 1, except among proportions and the like, where it is a millionth."""
+        if self.values != "normalized" or not self.counts.size:
+            return 1.0
+        total = float(np.median(np.nansum(self.counts, axis=1)))
+        return total / 1e6 if 0 < total < LEAST_TOTAL else 1.0
 
     @property
     def linear(self) -> pd.DataFrame:

@@ -88,8 +88,9 @@ def join(cohorts: Mapping[str, Cohort]) -> tuple[Cohort, pd.DataFrame]:
     used = table["feature"].isin(shared)
     table.loc[~used & (table["reason"] == ""), "reason"] = "not measured in every cohort"
     kinds = {cohort.values for cohort in cohorts.values()}
+    on_one_scale = len({(cohort.values, cohort.unit == 1) for cohort in cohorts.values()}) == 1
     parts = [
-        (cohort.counts if len(kinds) == 1 else _like_counts(cohort))[[names[title][name] for name in shared]]
+        (cohort.counts if on_one_scale else _like_counts(cohort))[[names[title][name] for name in shared]]
         for title, cohort in cohorts.items()
     ]
     samples = pd.concat([cohort.samples for cohort in cohorts.values()])

@@ -74,8 +74,8 @@ def judge(outcome: Outcome, markers: int, evidence: Evidence, subject: str = "")
     result = f"a nested {outcome.measure} of {with_interval(nested.auc, nested.interval)}"
     if cohorts:
         result = (
-            f"a mean {outcome.measure} of {with_interval(auc, interval)} in {len(cohorts.cohorts)} cohorts, each left "
-            f"out of training in turn, and a nested {nested.auc:.2f} when they are mixed"
+            f"a mean {outcome.measure} of {with_interval(auc, interval)} in {counted(len(cohorts.cohorts), 'cohort')}"
+            f", each left out of training in turn, and a nested {nested.auc:.2f} when they are mixed"
         )
     tested = bool(cohorts or evidence.validation)
     result += "" if tested else " in this cohort; not yet replicated"

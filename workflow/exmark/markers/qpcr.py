@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from exmark.cohort.cohort import Cohort
 from exmark.cohort.feature_names import FOREIGN_CLASSES, mirnas_in
 from exmark.cohort.matching import features_of_classes
 from exmark.cohort.study import Study
@@ -40,7 +41,7 @@ class Assay:
     @cached_property
     def _complete(self) -> pd.DataFrame:
         """A reference needs a value in every sample."""
-        counts = self.study.counts
+        counts = self.study.counts / self.study.cohort.unit
         return counts if (whole := (counts >= 0).all()).all() else counts.loc[:, whole]
 
     def references(self, counts: pd.DataFrame, panel: Sequence[str]) -> list[str]:
@@ -55,7 +56,7 @@ class Assay:
         """The fold's panel, normalised only by references chosen on its training samples; None without any."""
         if not (references := self.references(self._complete.iloc[fold.train], fold.panel)):
             return None
-        levels = relative_levels(self.study.counts, fold.panel, references)
+        levels = relative_levels(self.study.cohort, fold.panel, references)
         values = levels.fillna(levels.iloc[fold.train].median()).to_numpy()[np.concatenate([fold.train, fold.test])]
         return fold.scored(refitted_scores(values, self.study.outcome.take(fold.train)))
 
@@ -67,9 +68,10 @@ class Assay:
         return AsQpcr(references, estimate.auc, estimate.interval) if estimate else None
 
 
-def relative_levels(counts: pd.DataFrame, features: Sequence[str], references: Sequence[str]) -> pd.DataFrame:
+def relative_levels(cohort: Cohort, features: Sequence[str], references: Sequence[str]) -> pd.DataFrame:
     """log2 of each feature over the references' geometric mean: qPCR's delta Cq, with the sign reversed."""
     measured, baseline = (
-        (counts[list(names)].clip(lower=0) + HALF_READ).apply(np.log2) for names in (features, references)
+        (cohort.counts[list(names)].clip(lower=0) / cohort.unit + HALF_READ).apply(np.log2)
+        for names in (features, references)
     )
     return measured.sub(baseline.mean(axis=1), axis=0)

@@ -107,7 +107,7 @@ class Markers:
 
     def _spread_against_others(self, reference: str, references: Sequence[str]) -> float:
         others = [name for name in references if name != reference]
-        return float(relative_levels(self.study.counts, [reference], others)[reference].std()) if others else np.nan
+        return float(relative_levels(self.study.cohort, [reference], others)[reference].std()) if others else np.nan
 
     def _effect(self, values: Floats) -> dict[str, Any]:
         """The AUC is taken in the marker's own direction."""

@@ -118,7 +118,7 @@ def preprocess(study: Study, settings: ModelSettings, needed: Sequence[str] = ()
     covariates = Clinical(settings.adjust).fit(None, clinical).terms(clinical, clinical.index).to_numpy()
     known |= {"covariates": covariates if covariates.size else None, "clinical_terms": covariates.shape[1]}
     steps = preprocessing_steps(
-        settings.for_values(study.cohort.values),
+        settings.for_values(study.cohort.values, study.cohort.unit),
         study.cohort.feature_classes,
         settings.seed,
         several_cohorts=study.cohorts is not None,

@@ -28,7 +28,7 @@ RLE = ["sample", "stage", "lower", "median", "upper"]
 
 def cohort_trials(cohort: Cohort, settings: PreprocessingSettings, seed: int = 0) -> Trials:
     """On the filtered counts of the samples that passed QC, with their groups as classes."""
-    cohort, settings = cohort.passing(), settings.for_values(cohort.values)
+    cohort, settings = cohort.passing(), settings.for_values(cohort.values, cohort.unit)
     if not cohort.counts.size:
         raise UserError("No sample with counts passed QC.")
     samples, classes = cohort.samples, cohort.feature_classes

@@ -78,9 +78,9 @@ class PreprocessingSettings(Section):
     def already_normalized(self) -> bool:
         return self.normalization.method == "none"
 
-    def for_values(self, values: Scale) -> Self:
-        """With what was left to the kind of values settled."""
-        settled: dict[str, Any] = {}
+    def for_values(self, values: Scale, unit: float = 1) -> Self:
+        """With what was left to the kind of values settled. `unit` is the cohort's."""
+        settled: dict[str, Any] = {"pseudocount": self.pseudocount * (unit if self.already_normalized else 1)}
         if self.log_transform == "auto":
             settled["log_transform"] = values != "log"
         if self.fill_gaps == "auto":

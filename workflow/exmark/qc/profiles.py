@@ -32,10 +32,10 @@ def profile_figures(cohort: Cohort) -> pd.DataFrame:
     common = _common_features(values, usable, totals if cohort.is_linear else np.ones(len(values)))
     if len(common) < FEWEST_FEATURES:
         return figures
-    profiles = logs = values[np.ix_(usable, common)]
+    profiles = values[np.ix_(usable, common)]
     if cohort.is_linear:
         figures["core_detected"] = present[:, common[:CORE_FEATURES]].mean(axis=1)
-        logs = np.log2(profiles / totals[usable, None] * np.median(totals[usable]) + 1)
+    logs = _logs(cohort, profiles, totals[usable])
     logs = logs - logs.mean(axis=1, keepdims=True)
     nearest, links = nearest_and_alike(logs)
     if cohort.values == "counts":
@@ -54,7 +54,13 @@ def common_logs(cohort: Cohort, count: int) -> Array:
     values = cohort.counts.to_numpy()
     totals = np.nansum(values, axis=1) if cohort.is_linear else np.ones(len(values))
     common = values[:, _common_features(values, np.arange(len(values)), totals, count)]
-    return np.log2(common / totals[:, None] * np.median(totals) + 1) if cohort.is_linear else common
+    return _logs(cohort, common, totals)
+
+
+def _logs(cohort: Cohort, values: Array, totals: Array) -> Array:
+    if not cohort.is_linear:
+        return values
+    return np.log2(np.maximum(values / totals[:, None] * np.median(totals), 0) / cohort.unit + 1)
 
 
 def robust_z(values: "pd.Series[float]") -> "pd.Series[float]":

@@ -162,7 +162,7 @@ def _filter(results: Results) -> Iterator[str]:
 
 def _normalization(results: Results) -> Iterator[str]:
     values = results.cohort.values
-    config = results.config.for_values(values)
+    config = results.config.for_values(values, results.cohort.unit)
     pseudocount = f" with a pseudocount of {config.pseudocount:g}" * (values != "ct")
     logged = f" and log2-transformed{pseudocount}" if config.log_transform else ""
     method, subject = config.normalization, "Counts" if values == "counts" else "Values"

@@ -211,7 +211,7 @@ def _check_values(axes: Axes, wanted: Wanted, numbers: Numbers, samples: dict[st
         numbers[np.isnan(numbers)] = 0
     if counts and numbers.min() < 0:
         raise UserError(
-            "{} is {}, but no count is negative; set `values` to `log` or `normalized`.".format(*first(numbers < 0))
+            "{} is {}, but no count is negative; for logarithms, set `values: log`.".format(*first(numbers < 0))
         )
     if np.nanmax(numbers) > (largest := LARGEST_CT if wanted.values == "ct" else MAX_COUNT):
         place, cell = first(numbers > largest)

@@ -21,7 +21,7 @@ def differential_table(
     study: Study, settings: PreprocessingSettings, r_method: str | None = None, adjust: Sequence[str] = ()
 ) -> pd.DataFrame:
     """A contrast that cannot be tested gives a table that says why, so that the other contrasts finish."""
-    settings = settings.for_values(study.cohort.values)
+    settings = settings.for_values(study.cohort.values, study.cohort.unit)
     try:
         pooled, scope = blocked(study, settings)
         scope += f", adjusted for {joined(adjust)}" if adjust else ""
