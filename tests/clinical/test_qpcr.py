@@ -39,6 +39,20 @@ def test_ct_values_give_planted_directions_and_fold_changes(plate, quick, settin
     assert found.model.predict(plate[:1])["score"].iloc[0] == pytest.approx(found.model.predict(plate)["score"].iloc[0])
 
 
+def test_the_equation_gives_the_score_from_raw_ct_values(plate, quick):
+    references = ["f10", "f11"]
+    found = exmark.discover(
+        plate[:, :19], CONTRAST, normalization={"method": "reference", "features": references}, **quick
+    )
+    ct, terms = plate.to_df().iloc[0], found.equation.set_index("term")
+    markers = terms.drop("intercept")
+    levels = ct[references].mean() - ct[markers.index]
+    total = terms["coefficient"]["intercept"] + markers["coefficient"] @ np.tanh(
+        (levels - markers["center"]) / markers["scale"]
+    )
+    assert 1 / (1 + np.exp(-total)) == pytest.approx(found.model.predict(plate[:1])["score"].iloc[0])
+
+
 def test_a_sequencing_panel_is_carried_over_to_ct_values(plate, sequenced, quick):
     model = exmark.discover(sequenced(shifts(100), GROUPS), CONTRAST, panels={"p": ["f0", "f1", "f2"]}, **quick).panels[
         "p"

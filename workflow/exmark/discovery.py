@@ -215,5 +215,7 @@ def _warnings(main: Appraisal, performance: Performance, biomarkers: pd.DataFram
     if study.cohorts is None:
         yield erasure_warning(main.experiment.settings, study.outcome.target, study.batches)
     if above_chance(main.nested.pairs):
-        yield from verdict.panel_warnings(performance, sum(not fold.panel for fold in main.nested.folds))
+        yield from verdict.panel_warnings(
+            performance, study.outcome.measure, sum(not fold.panel for fold in main.nested.folds)
+        )
     yield from verdict.marker_warnings(biomarkers)

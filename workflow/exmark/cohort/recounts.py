@@ -22,6 +22,8 @@ FEWEST_SAMPLES = 6  # to have medians
 MOST_SHARED_FACTORS = 20
 # A match must be this alike, and lead the next best by this many standard errors. benchmarks/recounts.py checks them.
 LEAST_LIKENESS, LEAST_LEAD = 0.45, 5.0
+# Two strangers who share a rare trait can come that close, so a lone match must lead by more.
+LONE_LEAD = 8.0
 # Once several have matched, the cohorts are known to overlap, and less will do.
 KNOWN_OVERLAP, LESSER_LIKENESS, LESSER_LEAD = 5, 0.3, 3.0
 # Two samples may agree by chance in fewer values than this, or in fewer fractions.
@@ -72,8 +74,8 @@ class Sketch:
         # One sample may be a library twice over, as separate runs, but then neither leads the other.
         likeness[rows, places] = -1
         lead = (best - np.maximum(likeness.max(axis=1), likeness.max(axis=0)[places])) * np.sqrt(len(found))
-        same = (best >= LEAST_LIKENESS) & (lead >= LEAST_LEAD)
-        if same.sum() >= KNOWN_OVERLAP:
+        same = (best >= LEAST_LIKENESS) & (lead >= LONE_LEAD)
+        if ((best >= LEAST_LIKENESS) & (lead >= LEAST_LEAD)).sum() >= KNOWN_OVERLAP:
             same = (best >= LEAST_LIKENESS) | ((best >= LESSER_LIKENESS) & (lead >= LESSER_LEAD))
         return dict(zip(cohort.samples.index[same], places[same].tolist(), strict=True))
 

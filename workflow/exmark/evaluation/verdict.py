@@ -97,7 +97,9 @@ def judge(outcome: Outcome, markers: int, evidence: Evidence, subject: str = "")
             f"chance.{reversal(interval)}{caution}",
         )
     if culprits := [finding for finding in linked if finding.explains_signal]:
-        lost = "; ".join(_matched(outcome, finding, auc) for finding in culprits)
+        own = evidence.adjusted.markers_alone.auc if evidence.adjusted and not cohorts else auc
+        lost = "; ".join(_matched(outcome, finding, own) for finding in culprits)
+        lost = f"the markers alone reach {own:.2f}, and {lost}" if own != auc else lost
         return refused(
             "confounded",
             f"Confounded.{caution} {searched} reached {result}. But {lost}, so the signal cannot be credited to the "
@@ -191,7 +193,10 @@ def cohort_warnings(study: Study, cohorts: LeftOutCohorts | None) -> Iterator[st
         )
     for one in cohorts.cohorts if cohorts else ():
         if reversal(one.auc_interval):
-            yield f"In {one.cohort}, the AUC is {with_interval(one.auc, one.auc_interval)}.{reversal(one.auc_interval)}"
+            yield (
+                f"In {one.cohort}, the {study.outcome.measure} is "
+                f"{with_interval(one.auc, one.auc_interval)}.{reversal(one.auc_interval)}"
+            )
     if study.cohorts is not None and (
         untested := set(study.cohorts) - {one.cohort for one in (cohorts.cohorts if cohorts else ())}
     ):
@@ -201,23 +206,23 @@ def cohort_warnings(study: Study, cohorts: LeftOutCohorts | None) -> Iterator[st
         )
 
 
-def panel_warnings(figures: Performance, empty_folds: int) -> Iterator[str]:
+def panel_warnings(figures: Performance, measure: str, empty_folds: int) -> Iterator[str]:
     """Caveats on a panel that did better than chance."""
     for result, setting in (
         (figures.leave_one_batch_out, "In batches left out of training"),
         (figures.qpcr, "Normalised by reference RNAs alone"),
     ):
         if result and result.interval[0] <= 0.5:
-            yield f"{setting}, the AUC is {with_interval(result.auc, result.interval)}, which may be chance."
+            yield f"{setting}, the {measure} is {with_interval(result.auc, result.interval)}, which may be chance."
     if (gain := figures.covariate_gain) and gain.gain_interval[0] <= 0:
         yield (
-            f"The list may add nothing to {joined(gain.covariates)}: the gain in AUC is "
+            f"The list may add nothing to {joined(gain.covariates)}: the gain in {measure} is "
             f"{with_interval(gain.gain, gain.gain_interval)}."
         )
     if (stability := figures.stability) is not None and stability < UNSTABLE_BELOW:
         yield f"The list changes much from fold to fold (stability {stability:.2f}); other features may do as well."
     if empty_folds:
-        yield f"The list was empty in {empty_folds} of the folds, which count as an AUC of 0.5."
+        yield f"The list was empty in {empty_folds} of the folds, which count as 0.5."
 
 
 def marker_warnings(biomarkers: pd.DataFrame) -> Iterator[str]:

@@ -45,7 +45,7 @@ def score_samples(model: LockedModel, cohort: Cohort, settings: ScoringSettings)
     if model.performance.verdict != "supported":
         notes.append(f"The model was not supported in its own cohort. {model.performance.summary}")
     if not usable.any():
-        raise UserError("No sample has a read for any of the model's features.")
+        raise UserError("No sample has a signal for any of the model's features.")
     cohort = cohort.take(usable.to_numpy())
     known = unlabelled(cohort.samples, model.adjust)
     if is_like_training(model, cohort):
@@ -63,13 +63,13 @@ def score_samples(model: LockedModel, cohort: Cohort, settings: ScoringSettings)
         counts, levels, threshold, trusted = None, marker_levels(model, cohort, settings.references), None, False
         scoring = partial(_carried_over, model, levels)
         notes.append(
-            f"The model was trained on {model.values} values, so each marker was standardised among these samples, "
+            "The model was trained on another kind of values, so each marker was standardised among these samples, "
             "without their labels, and given its locked weight. A sample's score depends on the others."
         )
     scores = scoring(known)
     marker_scores = scoring(known | {"clinical": None}) if model.adjust else scores
     if not usable.all():
-        notes.append(f"These samples have no reads, and get no score: {listed(everyone[~usable])}.")
+        notes.append(f"These samples are empty, and get no score: {listed(everyone[~usable])}.")
     notes += model.pipeline["adjust"].doubts(known["clinical"]) if model.adjust else ()
     if seen := model.training.recognised(cohort, counts):
         notes.append(f"These samples trained the model, so their scores are optimistic: {listed(seen)}.")

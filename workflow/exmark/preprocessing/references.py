@@ -54,15 +54,23 @@ class ReferenceNormalizer(Step):
     """Scales each library by its references: `features`, the members of `classes`, the `count` most stable, or all.
 
     Single RNAs weigh alike, through their geometric mean, as in qPCR. A class is summed, because a spike-in mix spans
-    concentrations down to no reads at all. The result is scaled to match CPM in the typical training sample.
+    concentrations down to no reads at all. The result is scaled to match CPM in the typical training sample or,
+    if `relative`, left as a ratio to the references, whose log2 is qPCR's delta Ct with the sign reversed.
     """
 
     stored = ("columns_", "library_per_reference_")
 
-    def __init__(self, features: Labels = (), classes: Labels = (), count: PositiveInt | Literal["all"] = 5) -> None:
+    def __init__(
+        self,
+        features: Labels = (),
+        classes: Labels = (),
+        count: PositiveInt | Literal["all"] = 5,
+        relative: bool = False,
+    ) -> None:
         self.features = features
         self.classes = classes
         self.count = count
+        self.relative = relative
 
     def for_features(self, feature_classes: Mapping[str, str]) -> Self:
         return self.set_params(features=features_chosen(self.features, self.classes, feature_classes, "reference RNAs"))
@@ -83,7 +91,7 @@ class ReferenceNormalizer(Step):
         if values[:, self.columns_].any(axis=1).mean() < 0.5:
             raise UserError("Most samples have no read of any reference RNA; name others, or use tmm.")
         ratios = np.maximum(values.sum(axis=1), 1) / self._level(values)
-        self.library_per_reference_ = float(np.exp(np.log(ratios).mean()))
+        self.library_per_reference_ = 1e6 if self.relative else float(np.exp(np.log(ratios).mean()))
 
     def apply(self, values: Floats) -> Floats:
         return per_million(values, self._level(values) * self.library_per_reference_)

@@ -87,6 +87,8 @@ class PreprocessingSettings(Section):
             settled["fill_gaps"] = {"counts": "none", "ct": "lowest"}.get(values, "median")
         if values == "ct":  # No quantity is zero, and adding to them would shrink a scarce target's fold change.
             settled["pseudocount"] = 1e-12
+        if values == "ct" and self.normalization.method == "reference":  # So that a level can be had by hand.
+            settled["normalization"] = Method(**self.normalization.model_dump() | {"relative": True})
         return self.model_copy(update=settled)
 
     @property

@@ -38,6 +38,7 @@ class Supervisor(logging.Handler):
         self.rules: dict[str, Any] = {}
         self.targets: list[str] = []
         self.jobs: dict[Path, PlannedJob] = {}
+        self.others: dict[Path, PlannedJob] = {}
         self.outdated: set[Path] | None = None
         self.will_write = self.has_started = False
 
@@ -81,8 +82,8 @@ class Supervisor(logging.Handler):
                 job = PlannedJob(
                     settings, [str(file) for file in inputs if file != self.this_run], [*map(str, outputs)]
                 )
-                if name_in(self.output, path):
-                    self.jobs[self._key(rule, wildcards)] = job
+                # The example's simulation writes inputs, which are no results to replace.
+                (self.jobs if name_in(self.output, path) else self.others)[self._key(rule, wildcards)] = job
                 seen.update(job.outputs)
                 pending += job.inputs
         return seen.issuperset(self.targets)
@@ -100,7 +101,7 @@ class Supervisor(logging.Handler):
             about = {"output": str(self.output), "libraries": library_versions(), "programs": self.programs}
             # Snakemake would overlook a newer file that has the same content.
             draft["run"].write_text(json.dumps(about | {"planned": time.time()}), encoding="utf-8")
-        unwanted = folder.records.keys() - self.jobs.keys()
+        unwanted = folder.records.keys() - self.jobs.keys() - self.others.keys()
         if not has_every_rule:
             unwanted &= {self.output / LEDGER}
         outdated = folder.with_descendants(folder.outdated(self.jobs, self._is_installed) | unwanted)
