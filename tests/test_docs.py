@@ -4,9 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
-from exmark.config.loading import parse_config
+from exmark.config.loading import parse_config, read_config_file
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -33,7 +32,8 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
-def test_a_yaml_example_is_a_valid_config(example):
-    given = yaml.safe_load(example)
+def test_a_yaml_example_is_a_valid_config(example, tmp_path):
+    (tmp_path / "config.yaml").write_text(example)
+    given = read_config_file(tmp_path / "config.yaml")
     start = {} if given.keys() & {"samples", "cohorts"} else {"samples": "samples.tsv", "reference": "human"}
     assert parse_config(start | given).model_fields_set >= given.keys()
