@@ -3,34 +3,14 @@
 from exmark.cohort.study import Study
 from exmark.config.cohort import planned
 from exmark.markers.files import contrast_files
-from exmark.evaluation.settings import DiscoverySettings
-from exmark.evaluation.work import plan_chunks
+from exmark.evaluation.work import plan_chunks, unused_by_fits
 
 with user_errors_end_the_run():
     PLANNED = planned(CONFIG)
     CHUNKS = {name: plan_chunks(Study.of(PLANNED, one), CONFIG) for name, one in CONFIG.contrasts.items()}
 
 CHUNK_FILE = out("work/evaluation/{contrast}/{work}/{chunk}.pickle")
-EARLIER_COHORTS = [path for source in CONFIG.selection.prior.cohorts for path in (source.counts, source.samples)]
-FITTING_INPUTS = {"cohort": out("work/cohort.npz"), "earlier": EARLIER_COHORTS}
-
-
-def experiment_settings(script, wildcards, unused):
-    names = [wildcards.contrast, *CONFIG.contrasts[wildcards.contrast].share_with]
-    return job_settings(
-        script,
-        files=EARLIER_COHORTS,
-        contrasts={name: CONFIG.contrasts[name] for name in names},
-        discovery=CONFIG.part(DiscoverySettings, exclude=unused),
-        matrix=CONFIG.features if CONFIG.reference else None,
-    )
-
-
-def unused_by_fits(work):
-    """Changing these leaves the fits as they are."""
-    needed = {"folds", "repeats"} if work == "permutations" else {"folds"}
-    evaluation = set(type(CONFIG.evaluation).model_fields) - needed
-    return {"covariates": True, "subgroups": True, "selection": {"decoys"}, "evaluation": evaluation}
+FITTING_INPUTS = {"cohort": out("work/cohort.npz"), "earlier": CONFIG.selection.prior.files}
 
 
 rule fit_chunk:
@@ -52,7 +32,7 @@ rule fit_chunk:
             w, input, attempt
         ),
     params:
-        settings=lambda w: experiment_settings("fit_chunk.py", w, unused_by_fits(w.work)),
+        settings=lambda w: PLAN.experiment_settings("fit_chunk.py", w.contrast, unused_by_fits(w.work)),
     script:
         "../scripts/fit_chunk.py"
 
@@ -77,7 +57,9 @@ rule conclude_contrast:
         mem_mb=memory(600, 20),
         runtime=minutes(30, 120),
     params:
-        settings=lambda w: experiment_settings("conclude_contrast.py", w, {"evaluation": {"fits_per_job"}}),
+        settings=lambda w: PLAN.experiment_settings(
+            "conclude_contrast.py", w.contrast, {"evaluation": {"fits_per_job"}}
+        ),
     script:
         "../scripts/conclude_contrast.py"
 

@@ -1,5 +1,7 @@
 """The fits that evaluating a contrast takes, and how jobs share them. A fit's kind and number decide its result."""
 
+from typing import Any
+
 from exmark.cohort.study import Study
 from exmark.evaluation.settings import DiscoverySettings, EvaluationSettings
 
@@ -46,6 +48,13 @@ def plan_chunks(study: Study, discovery: DiscoverySettings) -> dict[str, list[st
     permutations = (settings.fits_per_job or LONGER_FOR_PERMUTATIONS * per_job) // (settings.folds * settings.repeats)
     sizes = {"cohorts": 1, "permutations": max(1, permutations)}
     return {work: chunk_names(total, sizes.get(work, per_job)) for work, total in counts.items()}
+
+
+def unused_by_fits(work: str) -> dict[str, Any]:
+    """The settings that can change and leave such fits as they are."""
+    needed = {"folds", "repeats"} if work == "permutations" else {"folds"}
+    evaluation = set(EvaluationSettings.model_fields) - needed
+    return {"covariates": True, "subgroups": True, "selection": {"decoys"}, "evaluation": evaluation}
 
 
 def chunk_names(total: int, per_job: int) -> list[str]:

@@ -15,6 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from exmark.config.schema import Config
 from exmark.errors import UserError, exit_with
+from exmark.evaluation.settings import DiscoverySettings
 from exmark.runner.record import file_stamp
 from exmark.source_hash import code_hash
 
@@ -67,6 +68,16 @@ class Plan:
         code = code_hash(self.workflow_folder / "scripts" / script)
         # Through text, so that it equals what a record gives back.
         return json.loads(json.dumps(to_jsonable_python(settings))) | {"_code": code, "_files": stamps}
+
+    def experiment_settings(self, script: str, contrast: str, unused: dict[str, Any]) -> dict[str, Any]:
+        config = self.config
+        return self.job_settings(
+            script,
+            files=config.selection.prior.files,
+            contrasts={name: config.contrasts[name] for name in [contrast, *config.contrasts[contrast].share_with]},
+            discovery=config.part(DiscoverySettings, exclude=unused),
+            matrix=config.features if config.reference else None,
+        )
 
 
 def _doubled_on_retry(base: float, per_input_mb: float) -> Resource:

@@ -1,5 +1,6 @@
 """Resampled selection: who votes, how the votes become a panel, and the classifier refitted on it."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
@@ -40,6 +41,10 @@ class PriorSettings(Section):
     cohorts: Annotated[tuple[PriorCohort, ...], OneOrMany] = Field(
         (), description="Earlier cohorts for `arom` or `spike_slab` to learn from."
     )
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for source in self.cohorts for path in (source.counts, source.samples)]
 
 
 class SelectionSettings(Section):
