@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.mapping_truth import decay_reads, misread, ragged_reads, read_rows
 from benchmarks.measure import DATA, print_table, run_snakemake
-from exmark.assays.small_rna.reference.fasta import read_fasta
+from exmark.assays.sequences.fasta import read_fasta
 
 DEBIAN_FILES = ["/usr/share/doc/vt/examples/ref/20.fa.gz", "/usr/share/doc/smalt/test/data/hs37chrXtrunc.fa.gz"]
 LIBRARIES, FRAGMENTS, FRAGMENT_LENGTH = 50, 300, 28

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from xopen import xopen
 
 from benchmarks.kit_reads import READS
-from exmark.assays.small_rna.reads.inserts import Inserts
+from exmark.assays.reads.inserts import Inserts
 from exmark.assays.small_rna.reads.library import trim_library
 from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.cohort.tables.sheet import read_sheet

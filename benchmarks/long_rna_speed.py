@@ -16,11 +16,11 @@ from pathlib import Path
 from xopen import xopen
 
 from benchmarks.measure import DATA, Cost, print_table, run_command, run_snakemake
-from exmark.assays.long_rna.arrays import reverse_complement
 from exmark.assays.long_rna.reference.circles import spliced
 from exmark.assays.long_rna.reference.genes import read_gtf
+from exmark.assays.sequences.fasta import read_fasta
+from exmark.assays.sequences.genome import reverse_complement
 from exmark.assays.small_rna.reference.building.genome import _chromosome
-from exmark.assays.small_rna.reference.fasta import read_fasta
 
 CORES = 2
 # Libraries, pairs in each, and copies of a molecule.

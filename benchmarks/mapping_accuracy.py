@@ -21,11 +21,11 @@ from benchmarks.mapping_truth import (
 )
 from benchmarks.measure import DATA, print_table
 from benchmarks.reads_to_matrices import large_reference
+from exmark.assays.sequences.fasta import read_fasta
 from exmark.assays.small_rna.mapping.assignment import Assignment
 from exmark.assays.small_rna.mapping.evidence import weigh_classes
 from exmark.assays.small_rna.mapping.library import match_library
 from exmark.assays.small_rna.mapping.order_choice import OrderChoice
-from exmark.assays.small_rna.reference.fasta import read_fasta
 from exmark.assays.small_rna.reference.folder import class_files
 from exmark.assays.small_rna.reference.index import Index
 from exmark.assays.small_rna.reference.index_build import build_index

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exmark.assays.reads.inserts import Inserts
+from exmark.assays.sequences.names import gene_name
 from exmark.assays.small_rna.counting.definition import Definition
 from exmark.assays.small_rna.counting.learning import define_features
 from exmark.assays.small_rna.counting.matrices import mapped_cohort, write_matrices
@@ -15,10 +17,8 @@ from exmark.assays.small_rna.mapping.evidence import weigh_classes
 from exmark.assays.small_rna.mapping.library import match_library
 from exmark.assays.small_rna.mapping.placed import Library
 from exmark.assays.small_rna.reads.account import Account, Lane
-from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.assays.small_rna.reference.index import Index
-from exmark.assays.small_rna.reference.names import gene_name
 from exmark.assays.small_rna.settings import CountingSettings, MappingSettings, PeakSettings
 
 ERROR_RATE = 0.002

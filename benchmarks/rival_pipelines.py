@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.measure import Cost, run_command
-from exmark.assays.small_rna.reference.fasta import read_fasta
-from exmark.assays.small_rna.reference.names import record_name
+from exmark.assays.sequences.fasta import read_fasta
+from exmark.assays.sequences.names import record_name
 from exmark.staging import staged
 
 CORES = 2

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.kit_reads import B
 from benchmarks.measure import print_table
-from exmark.assays.small_rna.reads.kits import QIASEQ_ADAPTER
+from exmark.assays.reads.layout import QIASEQ_ADAPTER
 from exmark.assays.small_rna.reads.library import trim_library
 from exmark.assays.small_rna.reads.settings import ReadsSettings
 

@@ -11,11 +11,11 @@ import pysam
 import pytest
 
 from benchmarks.mapping_truth import count_cohort, random_bases, read_rows, write_reference
+from exmark.assays.sequences.fasta import read_fasta
 from exmark.assays.small_rna.counting.definition import as_trained
 from exmark.assays.small_rna.mapping.genome import Genome, index_genome
 from exmark.assays.small_rna.mapping.genome_store import AlignmentStore
 from exmark.assays.small_rna.reads.settings import ReadsSettings
-from exmark.assays.small_rna.reference.fasta import read_fasta
 from exmark.assays.small_rna.reference.index_build import build_index
 from exmark.assays.small_rna.settings import MappingSettings
 from exmark.errors import UserError

@@ -14,7 +14,7 @@ from exmark.assays.long_rna.counting.molecules import find_molecules
 from exmark.assays.long_rna.reads import groups
 from exmark.assays.long_rna.reference.build import build_reference
 from exmark.assays.long_rna.reference.folder import Reference
-from exmark.assays.small_rna.reference.building.sources import Source
+from exmark.assays.sequences.sources import Source
 from exmark.simulation.long_rna import Library, sequence_library
 
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exmark.assays.long_rna.arrays import reverse_complement
 from exmark.assays.long_rna.reads.files import read_pairs
 from exmark.assays.long_rna.reads.groups import group_copies
 from exmark.assays.long_rna.reads.trimming import Trimmer
 from exmark.assays.long_rna.settings import KITS
 from exmark.assays.recognition import refuse_small_rna
+from exmark.assays.sequences.genome import reverse_complement
 from exmark.errors import UserError
 from exmark.simulation.genome import random_bases
 from exmark.simulation.long_rna import Library, sequence_library

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exmark.assays.small_rna.reference.fasta import read_fasta
+from exmark.assays.sequences.fasta import read_fasta
+from exmark.assays.sequences.names import gene_name
 from exmark.assays.small_rna.reference.folder import class_files, is_trna
-from exmark.assays.small_rna.reference.names import gene_name
 from exmark.errors import UserError
 
 CLEAN = [("#uniSp.2 a spike-in", b"ACGTNACGT"), ("b", b"TTGCA")]

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.mapping_truth import inserts_of, random_bases, write_reference
+from exmark.assays.sequences.fasta import read_fasta
 from exmark.assays.small_rna.mapping.hits import first_classes
 from exmark.assays.small_rna.mapping.library import match_library
 from exmark.assays.small_rna.mapping.matcher import match_reads
-from exmark.assays.small_rna.reference.fasta import read_fasta
 from exmark.assays.small_rna.reference.index import BLOCK, PackedText
 from exmark.assays.small_rna.reference.index_build import build_index, seed_table
 from exmark.assays.small_rna.settings import MappingSettings

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.kit_reads import A, B, random_bases, write_fastq
-from exmark.assays.small_rna.reads import parsing
+from exmark.assays.reads import parsing
 from exmark.errors import UserError
 
 READS = ["TAGCTTATCAGACTGATGTTGA", "", "TGAGGTAGTAGGTNGTATAGTT" * 4]
@@ -177,7 +177,7 @@ def test_endless_lines_are_refused_within_a_memory_cap(tmp_path):
 import pathlib, resource
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 from exmark.errors import UserError
-from exmark.assays.small_rna.reads.parsing import read_batches
+from exmark.assays.reads.parsing import read_batches
 for path in pathlib.Path().glob("*.gz"):
     try:
         list(read_batches(path))

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from exmark.assays.reads.lengths import write_read_lengths
 from exmark.assays.small_rna.library_qc import lane_difference, write_library_qc
-from exmark.assays.small_rna.reads.account import Account, Lane, write_read_lengths
+from exmark.assays.small_rna.reads.account import Account, Lane
 from exmark.cohort.tables.results import read_result
 
 RNG = np.random.default_rng(0)
@@ -37,5 +38,5 @@ def test_figures_warnings_and_failures(tmp_path):
     assert table.loc["swapped", "warning"].startswith("lanes disagree")
     assert table.loc["dimers", "warning"] == "adapter dimers: 60% of reads, over 30%"
     assert table["failure"].tolist() == ["", "", "", "none of its 1,000 reads fits the reference", "it has no reads"]
-    write_read_lengths(tmp_path / "lengths", accounts[2::2])
+    write_read_lengths(tmp_path / "lengths", {one.sample: one.lengths for one in accounts[2::2]})
     assert (tmp_path / "lengths").read_text() == "sample\t22\t30\ndimers\t300\t100\nempty\t0\t0\n"

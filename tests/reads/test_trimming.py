@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.kit_reads import A, as_read, random_bases, write_fastq
-from exmark.assays.small_rna.reads import adapter as adapter_module
-from exmark.assays.small_rna.reads.adapter import ABSENT, AdapterFinder
+from exmark.assays.reads import adapter as adapter_module
+from exmark.assays.reads.adapter import ABSENT, AdapterFinder
+from exmark.assays.reads.simd import PADDING
+from exmark.assays.reads.tally import Tally
 from exmark.assays.small_rna.reads.kits import KITS
-from exmark.assays.small_rna.reads.simd import PADDING
-from exmark.assays.small_rna.reads.tally import Tally
 from exmark.assays.small_rna.reference.folder import class_files
 
 ADAPTERS = sorted({kit.adapter for kit in KITS.values()} - {""})

@@ -15,10 +15,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exmark.assays.small_rna.reference.building import download
-from exmark.assays.small_rna.reference.building.sources import PARTS
+from exmark.assays.sequences import download
+from exmark.assays.sequences.names import gene_name
+from exmark.assays.sequences.sources import PARTS
 from exmark.assays.small_rna.reference.folder import class_files
-from exmark.assays.small_rna.reference.names import gene_name
 from exmark.runner.cli import main
 
 SEQUENCE = "ACGTTGCATGCCATGACTGACCATG"

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from exmark.assays.small_rna.reference.building.sources import Source
+from exmark.assays.sequences.sources import Source
 from exmark.cohort.tables.results import read_result
 from exmark.config.schema import Config
 from exmark.report import page

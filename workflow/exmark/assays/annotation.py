@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 from xopen import xopen
 
-from exmark.assays.small_rna.reference.fasta import read_fasta
+from exmark.assays.sequences.fasta import read_fasta
+from exmark.assays.sequences.names import gene_name, record_name
 from exmark.assays.small_rna.reference.folder import class_files
-from exmark.assays.small_rna.reference.names import gene_name, record_name
 from exmark.cohort.cohort import Cohort
 from exmark.cohort.feature_names import ACCESSION, describe
 from exmark.cohort.matching import match_features

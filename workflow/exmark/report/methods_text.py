@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from exmark.assays.small_rna.reference.building.sources import Source
+from exmark.assays.sequences.sources import Source
 from exmark.config.schema import Config
 from exmark.evaluation.plain_names import plain_name
 from exmark.preprocessing.settings import DEFAULT_MIN_READS, USUAL_FRACTION

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from exmark.assays.long_rna.arrays import reverse_complement
+from exmark.assays.sequences.genome import reverse_complement
 
 Span = tuple[int, int]
 MICROBES = ("Cutibacterium", "Ralstonia", "Bacteroides", "Klebsiella", "Prevotella", "Helicobacter")

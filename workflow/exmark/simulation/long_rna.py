@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from xopen import xopen
 
-from exmark.assays.long_rna.arrays import WORD, reverse_complement
+from exmark.assays.long_rna.arrays import WORD
 from exmark.assays.long_rna.reference.build import build_reference, check_index
-from exmark.assays.small_rna.reference.building.sources import Source
+from exmark.assays.sequences.genome import reverse_complement
+from exmark.assays.sequences.sources import Source
 from exmark.cohort.tables.writing import write_table
 from exmark.simulation.design import CASE, CONTROL, balanced_design
 from exmark.simulation.genome import Genome, random_bases, simulate_genome

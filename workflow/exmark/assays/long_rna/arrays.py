@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from exmark.assays.small_rna.reads.simd import PADDING
+from exmark.assays.reads.simd import PADDING
 
 Text = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
@@ -17,11 +17,6 @@ LETTERS = np.frombuffer(b"ACTG", np.uint8)
 WORD = 16
 LOW_HALF = (1 << 32) - 1
 TAB, NEWLINE, ZERO = b"\t\n0"
-_COMPLEMENT = bytes.maketrans(b"ACGT", b"TGCA")
-
-
-def reverse_complement(sequence: bytes) -> bytes:
-    return sequence.translate(_COMPLEMENT)[::-1]
 
 
 def as_text(content: bytes) -> Text:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from exmark.assays.long_rna.reference.manifest import GENES, INDEX, index_files, read_manifest
 from exmark.assays.long_rna.settings import LongRnaSettings
-from exmark.assays.small_rna.reads.files import first_lines, second_mates
+from exmark.assays.reads.files import first_lines, second_mates
 from exmark.cohort.feature_names import describe
 from exmark.cohort.tables.sheet import Sample, Sheet
 from exmark.errors import UserError

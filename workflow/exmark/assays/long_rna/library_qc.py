@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from exmark.assays.long_rna.counting.counts import Account
+from exmark.assays.reads.lengths import write_read_lengths
 from exmark.assays.recognition import looks_small, refuse_small_rna
-from exmark.assays.small_rna.reads.account import write_read_lengths
 from exmark.cohort.tables.writing import write_table
 
 # The first is exmark's own. The others are the Quake lab's, from its cell-free RNA pipeline.
@@ -60,7 +60,7 @@ def write_library_tables(files: Mapping[str, Path], accounts: Sequence[Account])
     refuse_small_rna(accounts)
     fates = ([account.sample, account.input_pairs, *account.fates.values()] for account in accounts)
     write_table(files["fates"], ["sample", "input", *accounts[0].fates], fates)
-    write_read_lengths(files["read_lengths"], accounts)  # type: ignore[arg-type]
+    write_read_lengths(files["read_lengths"], {one.sample: one.lengths for one in accounts})
 
     described = ("sample", "kit", "layout", "basis", "strandedness")
     rows = ([*(getattr(one, key) for key in described), one.input_pairs, " ".join(one.notes)] for one in accounts)

@@ -4,8 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from exmark.assays.small_rna.reads.kits import AUTO, Adapter, Flank, _abbreviated
-from exmark.assays.small_rna.reads.settings import _plain
+from exmark.assays.reads.layout import AUTO, Adapter, Flank, abbreviated
+from exmark.cohort.tables.names import heading_key
 from exmark.errors import nearest_hint
 from exmark.section import Label, Section
 
@@ -31,7 +31,7 @@ class Leads(Section):
         return "U" in self.read_1 or (paired and "U" in self.read_2)
 
     def __str__(self) -> str:
-        parts = [f"read {mate} starts with {_abbreviated(flank)}" for mate, flank in enumerate(self.flanks, 1) if flank]
+        parts = [f"read {mate} starts with {abbreviated(flank)}" for mate, flank in enumerate(self.flanks, 1) if flank]
         return " and ".join(parts) or "the reads start with the insert"
 
 
@@ -66,13 +66,13 @@ class LongRnaSettings(Section):
     def leads(self) -> Leads | None:
         """None means infer them. Raises ValueError for an unknown kit."""
         known = {AUTO: None, **KITS, **self.kits}
-        by_plain_name = {_plain(name): leads for name, leads in known.items()}
-        if _plain(self.kit) not in by_plain_name:
+        by_plain_name = {heading_key(name): leads for name, leads in known.items()}
+        if heading_key(self.kit) not in by_plain_name:
             raise ValueError(f"the kit {self.kit!r} is not one of {', '.join(known)}.{nearest_hint(self.kit, known)}")
-        return by_plain_name[_plain(self.kit)]
+        return by_plain_name[heading_key(self.kit)]
 
     def for_sample(self, kit: str) -> dict[str, Any]:
         """Only what bears on the reads of a sample with this `kit` cell, so that nothing else aligns it again."""
         kit = kit or self.kit
-        own = {name: leads for name, leads in self.kits.items() if _plain(name) == _plain(kit)}
+        own = {name: leads for name, leads in self.kits.items() if heading_key(name) == heading_key(kit)}
         return {"kit": kit, "kits": own, **self.model_dump(include={"adapter", "strandedness", "min_length"})}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from exmark.assays.reads.inserts import Inserts
 from exmark.assays.small_rna.mapping.hits import Hits
 from exmark.assays.small_rna.mapping.placed import GenomeHits
-from exmark.assays.small_rna.reads.inserts import Inserts
 
 
 def unplaced_inserts(inserts: Path, hits: Path, genome_hits: Path | None = None) -> Iterator[tuple[bytes, int]]:

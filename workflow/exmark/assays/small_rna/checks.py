@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from exmark.assays.small_rna.reference.fasta import read_fasta
+from exmark.assays.sequences.fasta import read_fasta
+from exmark.assays.sequences.names import gene_name, record_name
 from exmark.assays.small_rna.reference.folder import KNOWN_CLASSES, class_files, class_name, genome_files
-from exmark.assays.small_rna.reference.names import gene_name, record_name
 from exmark.assays.small_rna.settings import MappingSettings, PeakSettings
 from exmark.cohort.feature_names import describe
 from exmark.cohort.tables.sheet import Sheet

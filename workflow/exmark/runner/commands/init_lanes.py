@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from exmark.assays.reads.files import first_lines, second_mates
 from exmark.assays.recognition import SMALL
-from exmark.assays.small_rna.reads.files import first_lines, second_mates
 from exmark.assays.small_rna.reads.kits import KITS
 from exmark.cohort.tables.names import without_file_parts
 from exmark.errors import UserError

@@ -10,15 +10,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from exmark.assays.small_rna.reference.building.build import ANNOTATION_PARTS, build_reference
-from exmark.assays.small_rna.reference.building.download import as_found, fetch, is_address
-from exmark.assays.small_rna.reference.building.sources import (
+from exmark.assays.sequences.download import as_found, fetch, is_address
+from exmark.assays.sequences.sources import (
     MIRBASE_RELEASE,
     PARTS,
     SPECIES,
     Source,
     published_sources,
 )
+from exmark.assays.small_rna.reference.building.build import ANNOTATION_PARTS, build_reference
 from exmark.assays.small_rna.reference.folder import SPIKE_IN, class_name
 from exmark.assays.table import ASSAYS
 from exmark.errors import UserError

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from exmark.assays.long_rna.reference.sources import published_sources
-from exmark.assays.small_rna.reference.building.sources import Source
+from exmark.assays.sequences.sources import Source
 from exmark.errors import UserError
 
 OWN_OPTIONS = ("hisat2_index", "no_index", "circles")

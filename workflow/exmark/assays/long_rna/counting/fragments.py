@@ -24,7 +24,7 @@ from exmark.assays.long_rna.counting import sam
 from exmark.assays.long_rna.counting.sam import MATCH, PAIRED, REVERSE, SECOND, SOFT_CLIP, UNKNOWN_CONTIG, UNMAPPED
 from exmark.assays.long_rna.reference.folder import INNER_EXON, LENGTH_BITS, NUCLEAR, UNIVEC, Annotation, Reference
 from exmark.assays.long_rna.umis import NO_UMI
-from exmark.assays.small_rna.reads.simd import load_word
+from exmark.assays.reads.simd import load_word
 from exmark.kernels import kernel
 
 # A source is a kind of contig, or one of these.

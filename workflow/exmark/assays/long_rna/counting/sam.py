@@ -8,7 +8,7 @@ from numba import njit
 
 from exmark.assays.long_rna.arrays import NEWLINE, TAB, ZERO, Numbers, Records, Text, last_up_to
 from exmark.assays.long_rna.umis import NO_UMI, umi_before
-from exmark.assays.small_rna.reads.simd import WIDTH, equal_mask, load_word, lowest_bit
+from exmark.assays.reads.simd import WIDTH, equal_mask, load_word, lowest_bit
 from exmark.kernels import kernel
 
 PAIRED, UNMAPPED, REVERSE, FIRST, SECOND, NOT_PRIMARY = 0x1, 0x4, 0x10, 0x40, 0x80, 0x900
@@ -21,7 +21,6 @@ LINE = np.dtype(
         for field in ("start", "name", "contig", "position", "cigar", "bases", "length", "flag", "hits", "umi")
     ]
 )
-SHORTEST_LINE = 22
 _HITS_TAG, _UMI_TAG = (int.from_bytes(tag, "little") for tag in (b"NH:i:", b"RX:Z:"))
 _HASH_FACTOR, _HASH_MASK = 1_000_003, (1 << 62) - 1
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from exmark.assays.long_rna.arrays import Numbers, Text
-from exmark.assays.small_rna.reads.files import MAX_LINE_LENGTH
-from exmark.assays.small_rna.reads.parsing import read_batches
+from exmark.assays.reads.files import MAX_LINE_LENGTH
+from exmark.assays.reads.parsing import read_batches
 from exmark.errors import UserError
 
 Lane = Sequence[Path]

@@ -15,8 +15,8 @@ from exmark.assays.long_rna.arrays import LETTERS, LOW_HALF, NEWLINE, Numbers, R
 from exmark.assays.long_rna.reads.files import NO_QUALITIES, Reads
 from exmark.assays.long_rna.settings import Leads
 from exmark.assays.long_rna.umis import NO_UMI, umi_before
-from exmark.assays.small_rna.reads.simd import PADDING, load_word, prefetch
-from exmark.assays.small_rna.reads.tally import _make_room
+from exmark.assays.reads.simd import PADDING, load_word, prefetch
+from exmark.assays.reads.tally import make_room
 from exmark.kernels import kernel
 
 # Past this, the groups so far are handed on and grouping starts afresh.
@@ -220,8 +220,8 @@ class _Table:
             self._slots = np.zeros(1 << (2 * most).bit_length(), np.int32)
             _fill_slots(self._slots, self._groups[: self.size])
         bases = (first.ends - first.starts + second.ends - second.starts).sum()
-        _make_room(self._groups, most)
-        _make_room(self._store, self._used + bases // BASES_PER_WORD + 2 * len(found))
+        make_room(self._groups, most)
+        make_room(self._store, self._used + bases // BASES_PER_WORD + 2 * len(found))
         stores = self._slots, self._groups, self._store
         self.size, self._used = _add(first, second, found, *stores, self.size, self._used)
 

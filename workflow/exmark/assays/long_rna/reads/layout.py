@@ -18,7 +18,7 @@ from exmark.assays.long_rna.reads.groups import Pairs, group_copies, umis_in_nam
 from exmark.assays.long_rna.reads.trimming import Trimmer
 from exmark.assays.long_rna.settings import KITS, PICO_V3_LEAD, Leads, LongRnaSettings
 from exmark.assays.long_rna.umis import NO_UMI
-from exmark.assays.small_rna.reads.kits import BGI_ADAPTER, QIASEQ_ADAPTER, TRUSEQ_ADAPTER
+from exmark.assays.reads.layout import BGI_ADAPTER, QIASEQ_ADAPTER, TRUSEQ_ADAPTER
 from exmark.errors import UserError
 
 ADAPTERS = {

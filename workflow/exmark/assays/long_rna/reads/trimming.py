@@ -8,9 +8,9 @@ from numba import njit
 from exmark.assays.long_rna.arrays import LETTERS, Numbers, Text, code_at
 from exmark.assays.long_rna.reads.groups import GOOD_FROM, Pairs
 from exmark.assays.long_rna.settings import Leads
-from exmark.assays.small_rna.reads.adapter import ABSENT, AdapterFinder
-from exmark.assays.small_rna.reads.simd import WIDTH, equal_mask, lowest_bit
-from exmark.assays.small_rna.reads.trimming import _quality_ends, _without_poly_g
+from exmark.assays.reads.adapter import ABSENT, AdapterFinder
+from exmark.assays.reads.ends import quality_ends, without_poly_g
+from exmark.assays.reads.simd import WIDTH, equal_mask, lowest_bit
 from exmark.kernels import kernel
 
 SEED, SEEDS = 8, 3
@@ -62,7 +62,7 @@ def _cut(text: Text, starts: Numbers, ends: Numbers, good_ends: Numbers, adapter
             elif adapters[mate, pair] != ABSENT:
                 end = adapters[mate, pair] - leads[1 - mate]
             else:
-                end = _without_poly_g(text, start, end)
+                end = without_poly_g(text, start, end)
             ends[mate, pair] = max(start, end)
 
 
@@ -77,7 +77,7 @@ class Trimmer:
 
     def trim(self, pairs: Pairs) -> None:
         text, to_qualities, starts, ends, _ = pairs
-        good_ends = _quality_ends(text, starts.ravel(), ends.ravel(), starts.ravel() + to_qualities, GOOD_FROM)
+        good_ends = quality_ends(text, starts.ravel(), ends.ravel(), starts.ravel() + to_qualities, GOOD_FROM)
         good_ends = good_ends.reshape(ends.shape)
         adapters = np.full(ends.shape, ABSENT)
         for mate, finder in self._finders.items():

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from exmark import __version__
-from exmark.assays.long_rna.arrays import as_text, reverse_complement
+from exmark.assays.long_rna.arrays import as_text
 from exmark.assays.long_rna.counting.sam import read_header
 from exmark.assays.long_rna.reads.aligner import aligned
 from exmark.assays.long_rna.reference import circles, manifest
@@ -31,13 +31,12 @@ from exmark.assays.long_rna.reference.folder import (
 )
 from exmark.assays.long_rna.reference.genes import AnnotationBuilder, Transcript, read_gtf
 from exmark.assays.piping import output_of
-from exmark.assays.small_rna.reference.building.download import shown
-from exmark.assays.small_rna.reference.building.genome import _chromosome
-from exmark.assays.small_rna.reference.building.records import spike_in_records
-from exmark.assays.small_rna.reference.building.sources import Source
-from exmark.assays.small_rna.reference.fasta import read_fasta
-from exmark.assays.small_rna.reference.names import record_name
-from exmark.checksums import sha256
+from exmark.assays.sequences.download import manifest_entries
+from exmark.assays.sequences.fasta import read_fasta
+from exmark.assays.sequences.genome import chromosome_key, reverse_complement
+from exmark.assays.sequences.names import record_name
+from exmark.assays.sequences.records import spike_in_records
+from exmark.assays.sequences.sources import Source
 from exmark.cohort.tables.writing import write_json, write_table
 from exmark.errors import UserError
 from exmark.staging import staged
@@ -70,7 +69,7 @@ class _Builder:
         """Returns the lines of its splice sites, as HISAT2 reads them."""
         if name in self._lengths:
             raise UserError(f"{self._genome} has two chromosomes named {name}.")
-        transcripts, spans = self._transcripts.get(_chromosome(name), []), self._listed.get(_chromosome(name), [])
+        transcripts, spans = self._transcripts.get(chromosome_key(name), []), self._listed.get(chromosome_key(name), [])
         for transcript in transcripts:
             if not all(0 <= start < end <= len(sequence) for start, end in transcript.exons):
                 raise UserError(
@@ -82,7 +81,7 @@ class _Builder:
         usual_sites = circles.PLUS_SITES, circles.MINUS_SITES
         self._usual_circles.update(circles.sites_of(sequence, span) in usual_sites for span in spans)
 
-        start, kind = self._annotation.size, MITOCHONDRIAL if _chromosome(name) in MITOCHONDRIA else NUCLEAR
+        start, kind = self._annotation.size, MITOCHONDRIAL if chromosome_key(name) in MITOCHONDRIA else NUCLEAR
         self._add_contig(name, sequence, kind, transcripts)
         self._lengths[name] = len(sequence)
         if kind == NUCLEAR:
@@ -99,7 +98,7 @@ class _Builder:
             self._decoys += [(number, sequence), (number, reverse_complement(sequence))]
 
     def check_assembly(self) -> None:
-        chromosomes = {*map(_chromosome, self._lengths)}
+        chromosomes = {*map(chromosome_key, self._lengths)}
         for path, by_chromosome, usual, what, advice in (
             (self._gtf, self._transcripts, self._usual_introns, "introns", ""),
             (self._bed, self._listed, self._usual_circles, "circles", ", and starts that count from 0"),
@@ -124,7 +123,7 @@ class _Builder:
     def _linear_sequences(self, genome: Path) -> Iterator[bytes]:
         for name, sequence in read_fasta(genome):
             yield sequence
-            yield b"N".join(circles.spliced(sequence, t) for t in self._transcripts.get(_chromosome(name), []))
+            yield b"N".join(circles.spliced(sequence, t) for t in self._transcripts.get(chromosome_key(name), []))
 
     def _nuclear_bases(self, annotation: Annotation) -> dict[str, int]:
         """By how many strands hold a transcript. Uncalled bases are taken to lie between genes."""
@@ -213,10 +212,7 @@ def build_reference(
         "exmark": __version__,
         "built": datetime.now(UTC).date().isoformat(),
         "species": species,
-        "sources": [
-            {"part": part, "version": source.version, "location": shown(source.location), "sha256": sha256(path)}
-            for source, (part, path) in zip(sources, files, strict=True)
-        ],
+        "sources": manifest_entries(sources, paths),
     }
     with staged({"folder": folder}) as drafts:
         draft = drafts["folder"]

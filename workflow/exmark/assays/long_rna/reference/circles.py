@@ -11,8 +11,8 @@ from exmark.assays.long_rna.arrays import WORD, Numbers, WordIndex, as_text, wor
 from exmark.assays.long_rna.back_splices import index_junctions, mark_present
 from exmark.assays.long_rna.reference.folder import Circles
 from exmark.assays.long_rna.reference.genes import Span, Transcript
-from exmark.assays.small_rna.reference.building.genome import MAX_LINE, _chromosome
-from exmark.assays.small_rna.reference.fasta import open_lines
+from exmark.assays.sequences.fasta import open_lines
+from exmark.assays.sequences.genome import MAX_LINE, chromosome_key
 from exmark.errors import UserError
 
 # The columns of a table of candidates.
@@ -28,7 +28,7 @@ def read_bed(path: Path) -> dict[str, list[Span]]:
     with open_lines(path, MAX_LINE) as lines:
         for number, line in enumerate(lines, 1):
             if found := _BED_LINE.match(line.strip()):
-                spans[_chromosome(found[1])].append((int(found[2]), int(found[3])))
+                spans[chromosome_key(found[1])].append((int(found[2]), int(found[3])))
             elif spans and line.strip(" ,;\t\n") and not line.startswith("#"):
                 raise UserError(f"{path}, line {number}: expected a chromosome, a start and an end, as in a BED file.")
     if not spans:

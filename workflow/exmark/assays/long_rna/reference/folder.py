@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from exmark.assays.long_rna.arrays import Numbers, Text, WordIndex
 from exmark.assays.long_rna.reference.manifest import GENES, TABLES, read_manifest
-from exmark.assays.small_rna.reference.building.genome import _chromosome
+from exmark.assays.sequences.genome import chromosome_key
 from exmark.errors import UserError
 
 # The kinds of contig. All but the first are matched before alignment, and the last three are not in the genome.
@@ -102,8 +102,8 @@ class Reference:
 
     def contig_numbers(self, lengths: Mapping[str, int], owner: str) -> dict[str, int]:
         """Ours for each of `owner`'s contigs that we have. `chr1` is `1`."""
-        ours = {_chromosome(name): number for number, name in enumerate(self.contigs)}
-        numbers = {name: ours[_chromosome(name)] for name in lengths if _chromosome(name) in ours}
+        ours = {chromosome_key(name): number for number, name in enumerate(self.contigs)}
+        numbers = {name: ours[chromosome_key(name)] for name in lengths if chromosome_key(name) in ours}
         if lengths and not numbers:
             raise UserError(f"{owner} has no chromosome of the reference's genome; use one assembly for both.")
         for name, number in numbers.items():

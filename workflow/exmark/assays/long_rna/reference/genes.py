@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from exmark.assays.long_rna.arrays import Numbers
 from exmark.assays.long_rna.reference.folder import INNER_EXON, LENGTH_BITS, ON_MINUS, ON_PLUS, Annotation, Gene
-from exmark.assays.small_rna.reference.building.genome import _chromosome, _features, _first_of
+from exmark.assays.sequences.genome import annotated_spans, chromosome_key, first_of
 from exmark.errors import UserError
 
 Span = tuple[int, int]
@@ -31,14 +31,14 @@ class Transcript:
 def read_gtf(path: Path) -> dict[str, list[Transcript]]:
     """By chromosome, in an order that does not depend on the file's. An exon of no strand lies on both."""
     transcripts: dict[tuple[str, str, str, bool], Transcript] = {}
-    for columns, span, attributes in _features(path, ("exon",)):
+    for columns, span, attributes in annotated_spans(path, ("exon",)):
         if not (gene_id := attributes.get("gene_id")):
             raise UserError(f"{path}: the exon at {columns[0]}:{columns[3]} has no gene_id; give a GTF file, not GFF3.")
         for on_minus in {"+": [False], "-": [True]}.get(columns[6], [False, True]):
-            key = _chromosome(columns[0]), gene_id, attributes.get("transcript_id", ""), on_minus
+            key = chromosome_key(columns[0]), gene_id, attributes.get("transcript_id", ""), on_minus
             if key not in transcripts:
-                symbol = _first_of(attributes, "gene_name", "gene") or gene_id
-                biotype = _first_of(attributes, "gene_type", "gene_biotype", "transcript_biotype") or "gene"
+                symbol = first_of(attributes, "gene_name", "gene") or gene_id
+                biotype = first_of(attributes, "gene_type", "gene_biotype", "transcript_biotype") or "gene"
                 transcripts[key] = Transcript(Gene(gene_id, symbol, biotype, ""), on_minus)
             transcripts[key].exons.append(span)
     by_chromosome = defaultdict(list)

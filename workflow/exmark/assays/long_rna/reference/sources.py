@@ -1,6 +1,6 @@
 """Where the parts of a human or mouse reference are published."""
 
-from exmark.assays.small_rna.reference.building import sources
+from exmark.assays.sequences import sources
 
 ASSEMBLIES = {"human": "GRCh38", "mouse": "GRCm39"}
 

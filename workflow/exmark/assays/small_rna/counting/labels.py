@@ -1,8 +1,8 @@
 """How features are named."""
 
+from exmark.assays.sequences.names import gene_name
 from exmark.assays.small_rna.reference.folder import GENOME, MIRNA, is_trna
 from exmark.assays.small_rna.reference.index import Catalogue
-from exmark.assays.small_rna.reference.names import gene_name
 
 END_REACH = 3
 HALF_SHARE = 0.38  # A cut in the anticodon loop leaves at least 29 of 76 bases.

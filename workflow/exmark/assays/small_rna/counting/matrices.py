@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from exmark.assays.reads.inserts import Inserts
+from exmark.assays.reads.lengths import write_read_lengths
 from exmark.assays.small_rna.counting.definition import Definition, Feature
 from exmark.assays.small_rna.counting.peak_calling import peaks_of_reads
 from exmark.assays.small_rna.counting.peaks import WHOLE_CLASSES
@@ -17,8 +19,7 @@ from exmark.assays.small_rna.mapping.hits import Hits
 from exmark.assays.small_rna.mapping.order import class_numbers
 from exmark.assays.small_rna.mapping.placed import Library, MappedCohort, Placed
 from exmark.assays.small_rna.mapping.runs import totals
-from exmark.assays.small_rna.reads.account import Account, write_library_table, write_read_lengths
-from exmark.assays.small_rna.reads.inserts import Inserts
+from exmark.assays.small_rna.reads.account import Account, write_library_table
 from exmark.assays.small_rna.reference.folder import GENOME, MIRNA
 from exmark.assays.small_rna.reference.index import Array, Index
 from exmark.assays.small_rna.settings import MappingSettings
@@ -126,7 +127,7 @@ def _write_accounts(outputs: Mapping[str, Path], cohort: MappedCohort, class_rea
         mapped,
         [float(Hits.load(library.hits).by_chance) for library in cohort.libraries],
     )
-    write_read_lengths(outputs["read_lengths"], accounts)
+    write_read_lengths(outputs["read_lengths"], {one.sample: one.lengths for one in accounts})
     pooled = np.sum(class_reads, axis=0)
     if pooled[:-1].sum() < LOW_MAPPED_SHARE * pooled.sum():
         logger.warning("Only %d of %d reads map; check the reference's species.", pooled[:-1].sum(), pooled.sum())

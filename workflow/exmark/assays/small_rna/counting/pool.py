@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from exmark.assays.reads.inserts import Inserts
 from exmark.assays.small_rna.mapping.placed import MappedCohort, Placed, Sequences
 from exmark.assays.small_rna.mapping.runs import run_starts, totals
-from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.index import Array
 
 MAX_ENTRIES = 10_000_000  # Sequences plus places.

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pysam
 
+from exmark.assays.reads.inserts import Inserts
 from exmark.assays.small_rna.counting.transcripts import shift_on_mature
 from exmark.assays.small_rna.mapping.placed import MappedCohort
 from exmark.assays.small_rna.mapping.runs import run_lengths
-from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.folder import GENOME, MIRNA
 from exmark.assays.small_rna.reference.index import Catalogue, Index
 

@@ -11,11 +11,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from exmark.assays.sequences.fasta import read_fasta
+from exmark.assays.sequences.names import record_name
 from exmark.assays.small_rna.mapping.hits import Places
-from exmark.assays.small_rna.reference.fasta import read_fasta
 from exmark.assays.small_rna.reference.index import Array, Catalogue, Index
 from exmark.assays.small_rna.reference.index_cache import build_once, content_key
-from exmark.assays.small_rna.reference.names import record_name
 from exmark.assays.small_rna.settings import MappingSettings
 from exmark.errors import UserError
 

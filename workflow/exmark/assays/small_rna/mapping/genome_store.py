@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exmark.assays.small_rna.array_file import load_arrays, save_arrays
+from exmark.assays.array_file import load_arrays, save_arrays
+from exmark.assays.reads.inserts import Inserts
 from exmark.assays.small_rna.mapping.chance import LONGEST, mismatch_limits
 from exmark.assays.small_rna.mapping.genome import LONGEST_READ, Genome, align
 from exmark.assays.small_rna.mapping.hits import Hits, Places
 from exmark.assays.small_rna.mapping.placed import GenomeHits
-from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.folder import genome_files
 from exmark.assays.small_rna.reference.index import Array
 from exmark.assays.small_rna.settings import MappingSettings

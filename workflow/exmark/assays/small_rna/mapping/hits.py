@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from exmark.assays.small_rna.array_file import load_arrays, save_arrays
+from exmark.assays.array_file import load_arrays, save_arrays
 from exmark.assays.small_rna.reference.index import Array
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from exmark.assays.reads.inserts import Inserts
 from exmark.assays.small_rna.mapping.chance import LONGEST, mismatch_limits, reads_mapped_by_chance
 from exmark.assays.small_rna.mapping.hits import Hits, Places
 from exmark.assays.small_rna.mapping.hosts import overhanging_places
 from exmark.assays.small_rna.mapping.matcher import NO_HIT, match_reads, sequence_digests
 from exmark.assays.small_rna.mapping.mirna import match_matures
-from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reference.folder import HAIRPIN, MIRNA
 from exmark.assays.small_rna.reference.index import BLOCK, Array, Index, PackedText
 from exmark.assays.small_rna.settings import MappingSettings

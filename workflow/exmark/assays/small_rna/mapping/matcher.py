@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit, uint64
 
-from exmark.assays.small_rna.reads.simd import prefetch
+from exmark.assays.reads.simd import prefetch
 from exmark.assays.small_rna.reference.index import BLOCK, Array, PackedText, SeedTable
 from exmark.kernels import kernel
 

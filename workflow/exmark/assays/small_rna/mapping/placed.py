@@ -9,7 +9,7 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from exmark.assays.small_rna.array_file import load_arrays, save_arrays
+from exmark.assays.array_file import load_arrays, save_arrays
 from exmark.assays.small_rna.mapping.assignment import Assignment
 from exmark.assays.small_rna.mapping.hits import Hits, Places
 from exmark.assays.small_rna.mapping.runs import Pile, best_of_runs, sorting_order

@@ -76,9 +76,3 @@ def write_library_table(path: Path, accounts: Sequence[Account]) -> None:
     if len(layouts) > 1:
         listed = ", ".join(f"{layout} ({samples})" for layout, samples in layouts.most_common(5))
         logger.warning(f"The samples differ in layout: {listed}. If one kit made them all, state it as reads.kit.")
-
-
-def write_read_lengths(path: Path, accounts: Sequence[Account]) -> None:
-    lengths = sorted({length for account in accounts for length in account.lengths})
-    rows = ([account.sample, *(account.lengths.get(length, 0) for length in lengths)] for account in accounts)
-    write_table(path, ["sample", *map(str, lengths)], rows)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from exmark.assays.small_rna.reads.files import first_lines
+from exmark.assays.reads.files import first_lines
 from exmark.cohort.tables.sheet import Sample, Sheet
 from exmark.errors import UserError
 

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from exmark.assays.reads.files import second_mates
+from exmark.assays.reads.inserts import Inserts
+from exmark.assays.reads.parsing import read_batches
+from exmark.assays.reads.tally import Tally
 from exmark.assays.small_rna.reads.account import MANY_MASKED, Account, Lane
-from exmark.assays.small_rna.reads.files import second_mates
 from exmark.assays.small_rna.reads.inference.choice import Chooser
 from exmark.assays.small_rna.reads.inference.names import umi_in_names
-from exmark.assays.small_rna.reads.inserts import Inserts
 from exmark.assays.small_rna.reads.kits import Layout
 from exmark.assays.small_rna.reads.molecules import Molecules
-from exmark.assays.small_rna.reads.parsing import read_batches
 from exmark.assays.small_rna.reads.settings import ReadsSettings
-from exmark.assays.small_rna.reads.tally import Tally
 from exmark.assays.small_rna.reads.trimming import FATES, KEPT, MASKED, Trimmed, Trimmer
 from exmark.checksums import sha256
 

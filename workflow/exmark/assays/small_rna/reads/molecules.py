@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from exmark.assays.small_rna.reads.inserts import Inserts
+from exmark.assays.reads.inserts import Inserts
 from exmark.kernels import kernel
 
 Numbers = NDArray[np.int64]

@@ -1,29 +1,23 @@
 """How raw reads become inserts."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from exmark.assays.small_rna.reads.kits import AUTO, KITS, Adapter, Layout
+from exmark.assays.reads.layout import AUTO, MAX_READ_LENGTH, Adapter
+from exmark.assays.small_rna.reads.kits import KITS, Layout
+from exmark.cohort.tables.names import heading_key
 from exmark.errors import nearest_hint
 from exmark.section import Label, Section
-
-MAX_READ_LENGTH = 1000
-
-
-def _plain(name: str) -> str:
-    """`NEXTflex v3` and `nextflex_v3` are one name."""
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def _preset_by_name(given: Any) -> Any:
     if not isinstance(given, str):
         return given
-    presets = {_plain(name): layout for name, layout in {**KITS, AUTO: None}.items()}
-    if _plain(given) not in presets:
+    presets = {heading_key(name): layout for name, layout in {**KITS, AUTO: None}.items()}
+    if heading_key(given) not in presets:
         raise ValueError(f"the kit {given!r} is not one of {AUTO}, {', '.join(KITS)}.{nearest_hint(given, KITS)}")
-    return presets[_plain(given)]
+    return presets[heading_key(given)]
 
 
 class ReadsSettings(Section):
@@ -55,8 +49,8 @@ class ReadsSettings(Section):
 
     def layout(self) -> Layout | None:
         """The kit's layout; None means infer it. Raises ValueError for an unknown name."""
-        own = {_plain(name): layout for name, layout in self.kits.items()}
-        return own[_plain(self.kit)] if _plain(self.kit) in own else _preset_by_name(self.kit)
+        own = {heading_key(name): layout for name, layout in self.kits.items()}
+        return own[heading_key(self.kit)] if heading_key(self.kit) in own else _preset_by_name(self.kit)
 
     def for_any_kit(self) -> dict[str, Any]:
         """The settings that shape the counts, as opposed to those that describe a library."""
@@ -65,6 +59,6 @@ class ReadsSettings(Section):
     def for_sample(self, kit: str) -> Self:
         """Only what bears on a sample with this `kit` cell, so that a kit added for others does not trim it again."""
         kit = kit or self.kit
-        own = {name: layout for name, layout in self.kits.items() if _plain(name) == _plain(kit)}
+        own = {name: layout for name, layout in self.kits.items() if heading_key(name) == heading_key(kit)}
         narrowed = self.model_copy(update={"kit": kit, "kits": own})
         return narrowed.model_copy(update={"adapter": ""}) if narrowed.layout() else narrowed

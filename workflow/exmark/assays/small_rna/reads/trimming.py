@@ -7,9 +7,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from exmark.assays.small_rna.reads.adapter import ABSENT, AdapterFinder
+from exmark.assays.reads.adapter import ABSENT, AdapterFinder
+from exmark.assays.reads.ends import quality_ends, without_poly_g
+from exmark.assays.reads.parsing import Batch, N
 from exmark.assays.small_rna.reads.kits import Layout
-from exmark.assays.small_rna.reads.parsing import Batch, G, N
 from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.kernels import kernel
 
@@ -19,7 +20,6 @@ KEPT, DIMER, TOO_SHORT, LOW_QUALITY, TOO_LONG, NO_ADAPTER, NO_UMI, MASKED = rang
 LOWEST_PHRED_64, BEYOND_PHRED_33 = b";Y"
 QUALITIES_SEEN = 2000
 LONGEST_UMI = 16  # It fills 32 bits, and more bases tell no more molecules apart.
-MIN_POLY_G = 10
 LONGEST_DIMER_INSERT = 2
 # The points that a UMI base's position is measured from.
 READ_START, ADAPTER_START, ADAPTER_END, NAME_END = range(4)
@@ -36,31 +36,6 @@ class Trimmed:
     umis: NDArray[np.int64]
     fates: NDArray[np.int64]
     with_adapter: int
-
-
-@kernel
-def _quality_ends(
-    text: NDArray[np.uint8], starts: NDArray[np.int64], ends: NDArray[np.int64], qualities: NDArray[np.int64], bar: int
-) -> NDArray[np.int64]:
-    """BWA's rule: cut where the summed shortfall from `bar` is greatest, looking no further than it is positive."""
-    good_ends = ends.copy()
-    for read in range(len(starts)):
-        shortfall, worst = 0, 0
-        for index in range(ends[read] - starts[read] - 1, -1, -1):
-            shortfall += bar - text[np.uint64(qualities[read] + index)]
-            if shortfall < 0:
-                break
-            if shortfall > worst:
-                worst, good_ends[read] = shortfall, starts[read] + index
-    return good_ends
-
-
-@njit(inline="always")
-def _without_poly_g(text: NDArray[np.uint8], start: int, end: int) -> int:
-    run_start = end
-    while run_start > start and text[run_start - 1] == G:
-        run_start -= 1
-    return run_start if end - run_start >= MIN_POLY_G else end
 
 
 @njit(inline="always")
@@ -102,7 +77,7 @@ def _cut(
         with_adapter += weights[read] * found
         end = adapter_start if found else good_ends[read]
         if poly_g and not found:
-            end = _without_poly_g(text, start, end)
+            end = without_poly_g(text, start, end)
         called_end = ends[read]
         while not found and called_end > starts[read] and text[called_end - 1] == N:
             called_end -= 1
@@ -179,7 +154,7 @@ class Trimmer:
         settings, good_ends = self._settings, batch.ends
         if batch.quality_starts is not None and settings.quality_cutoff:
             bar = self._quality_base(batch, batch.quality_starts) + settings.quality_cutoff
-            good_ends = _quality_ends(batch.text, batch.starts, batch.ends, batch.quality_starts, bar)
+            good_ends = quality_ends(batch.text, batch.starts, batch.ends, batch.quality_starts, bar)
         if self._finder:
             adapter_starts, adapter_ends = self._finder.find(batch.text, batch.starts, good_ends)
         else:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from exmark.assays.small_rna.array_file import load_arrays, save_arrays
+from exmark.assays.array_file import load_arrays, save_arrays
+from exmark.assays.sequences.names import record_name
 from exmark.assays.small_rna.reference.folder import GENOME, HAIRPIN, LONG_CLASSES
-from exmark.assays.small_rna.reference.names import record_name
 
 Array = NDArray[Any]
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from exmark.assays.sequences.fasta import Record, read_fasta
+from exmark.assays.sequences.names import record_name
 from exmark.assays.small_rna.mapping.hosts import find_hosted
-from exmark.assays.small_rna.reference.fasta import Record, read_fasta
 from exmark.assays.small_rna.reference.folder import HAIRPIN, MIRNA, in_usual_order, is_trna
 from exmark.assays.small_rna.reference.index import (
     BLOCK,
@@ -21,7 +22,6 @@ from exmark.assays.small_rna.reference.index import (
     PackedText,
     SeedTable,
 )
-from exmark.assays.small_rna.reference.names import record_name
 from exmark.assays.small_rna.reference.trna import mature_trnas
 from exmark.errors import UserError
 from exmark.kernels import kernel

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from exmark.assays.small_rna.reference.fasta import Record
+from exmark.assays.sequences.fasta import Record
 
 # One gene in twenty ends in CCA by chance and still gains another, so it is the file that is mature or not.
 MATURE_SHARE = 0.9

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from exmark.assays.reads.layout import POLY_A
 from exmark.assays.small_rna.reads.inference.anchors import SEED, KnownRnas
 from exmark.assays.small_rna.reads.inference.preview import NO_WORD, WORD, Preview, consensus, decode, leading, words_of
-from exmark.assays.small_rna.reads.kits import KITS, POLY_A
+from exmark.assays.small_rna.reads.kits import KITS
 
 # Read 2 runs into the reverse complement of Illumina's small RNA 5' adapter.
 READ_2_ADAPTER = "GATCGTCGGACTGTAGAACTC"

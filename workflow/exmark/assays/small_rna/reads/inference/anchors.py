@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from exmark.assays.sequences.fasta import read_fasta
 from exmark.assays.small_rna.reads.inference.preview import NO_WORD, encode, words_of
-from exmark.assays.small_rna.reference.fasta import read_fasta
 from exmark.assays.small_rna.reference.folder import HAIRPIN, LONG_CLASSES, MIRNA, PIRNA, is_trna
 from exmark.assays.small_rna.reference.trna import mature_trnas
 

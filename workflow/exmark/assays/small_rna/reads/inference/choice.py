@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from exmark.assays.reads.layout import POLY_A
 from exmark.assays.small_rna.reads.inference.adapters import (
     ASSEMBLED_LENGTH,
     READ_2_ADAPTER,
@@ -17,7 +18,7 @@ from exmark.assays.small_rna.reads.inference.adapters import (
 from exmark.assays.small_rna.reads.inference.anchors import SEED, KnownRnas
 from exmark.assays.small_rna.reads.inference.flanks import MIN_READS, Flanks, infer_flanks, infer_umi_after
 from exmark.assays.small_rna.reads.inference.preview import WORD, Preview
-from exmark.assays.small_rna.reads.kits import KITS, POLY_A, Layout, kit_name
+from exmark.assays.small_rna.reads.kits import KITS, Layout, kit_name
 from exmark.assays.small_rna.reads.settings import ReadsSettings
 from exmark.errors import UserError
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from exmark.assays.reads.layout import MAX_UMI, POLY_A, QIASEQ_ADAPTER
 from exmark.assays.small_rna.reads.inference.adapters import CONSERVED
 from exmark.assays.small_rna.reads.inference.anchors import SEED, KnownRnas, SeedIndex
 from exmark.assays.small_rna.reads.inference.preview import (
@@ -19,7 +20,7 @@ from exmark.assays.small_rna.reads.inference.preview import (
     count_distinct,
     leading,
 )
-from exmark.assays.small_rna.reads.kits import KITS, MAX_UMI, POLY_A, QIASEQ_ADAPTER
+from exmark.assays.small_rna.reads.kits import KITS
 
 LONGEST_FLANK = 44
 INWARDS = np.arange(LONGEST_FLANK + 3)

@@ -4,9 +4,9 @@ import re
 from contextlib import closing
 from pathlib import Path
 
-from exmark.assays.small_rna.reads.files import first_lines
+from exmark.assays.reads.files import first_lines
+from exmark.assays.reads.parsing import read_batches
 from exmark.assays.small_rna.reads.inference.flanks import MIN_UMI
-from exmark.assays.small_rna.reads.parsing import read_batches
 
 READS_SEEN = 2000
 _TAG = re.compile(rb"@\S*[_:]([ACGTN]+(?:\+[ACGTN]+)?)((?:/1)?)(?:\s|$)")

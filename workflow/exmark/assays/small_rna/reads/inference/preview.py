@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from exmark.assays.small_rna.reads.parsing import Batch, N, read_batches
-from exmark.assays.small_rna.reads.tally import Tally
+from exmark.assays.reads.parsing import Batch, N, read_batches
+from exmark.assays.reads.tally import Tally
 
 DISTINCT_READS = 8000
 # Sorted files start with many copies of a few reads.

@@ -10,14 +10,14 @@ from typing import Any
 from xopen import xopen
 
 from exmark import __version__
-from exmark.assays.small_rna.reference.building.download import shown
+from exmark.assays.sequences.download import manifest_entries
+from exmark.assays.sequences.fasta import Record
+from exmark.assays.sequences.names import record_name
+from exmark.assays.sequences.records import species_records, spike_in_records
+from exmark.assays.sequences.sources import SPECIES, Source
 from exmark.assays.small_rna.reference.building.genome import cut_from_genome
-from exmark.assays.small_rna.reference.building.records import species_records, spike_in_records
-from exmark.assays.small_rna.reference.building.sources import SPECIES, Source
 from exmark.assays.small_rna.reference.building.transcripts import Transcript, read_transcripts, sort_into_classes
-from exmark.assays.small_rna.reference.fasta import Record
 from exmark.assays.small_rna.reference.folder import HAIRPIN, MIRNA, PIRNA, SPIKE_IN, class_files, is_trna
-from exmark.assays.small_rna.reference.names import record_name
 from exmark.assays.small_rna.reference.trna import mature_trnas
 from exmark.checksums import sha256
 from exmark.cohort.tables.writing import write_json
@@ -109,10 +109,7 @@ def build_reference(
             "built": datetime.now(UTC).date().isoformat(),
             "species": species,
             "isoforms": "all" if all_isoforms else "exons",
-            "sources": [
-                {"part": part, "version": source.version, "location": shown(source.location), "sha256": sha256(path)}
-                for source, (part, path) in zip(sources, files, strict=True)
-            ],
+            "sources": manifest_entries(sources, paths),
             "classes": {name: classes[name] for name in class_files(draft["folder"])},
             "left_out": dict(+collection.left_out),
         }

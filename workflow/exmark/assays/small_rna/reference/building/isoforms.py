@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from exmark.assays.small_rna.reference.fasta import Record
+from exmark.assays.sequences.fasta import Record
 
 WINDOW = 50  # Any read of up to this length from any isoform lies whole in some record.
 _MIXER = 0x9E3779B97F4A7C15

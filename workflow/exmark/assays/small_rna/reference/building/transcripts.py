@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from exmark.assays.sequences.fasta import Record, read_fasta
+from exmark.assays.sequences.names import gene_name, record_name
 from exmark.assays.small_rna.reference.building.isoforms import covering_pieces
-from exmark.assays.small_rna.reference.fasta import Record, read_fasta
 from exmark.assays.small_rna.reference.folder import HAIRPIN
-from exmark.assays.small_rna.reference.names import gene_name, record_name
 from exmark.errors import UserError
 
 LEFT_OUT = ""

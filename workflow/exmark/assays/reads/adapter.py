@@ -12,8 +12,8 @@ from cutadapt.align import Aligner, EndSkip
 from numba import njit
 from numpy.typing import NDArray
 
-from exmark.assays.small_rna.reads.simd import WIDTH, equal_mask, lowest_bit
-from exmark.assays.small_rna.reads.tally import Tally
+from exmark.assays.reads.simd import WIDTH, equal_mask, lowest_bit
+from exmark.assays.reads.tally import Tally
 from exmark.kernels import kernel
 
 ABSENT, IN_DOUBT = -1, -2

@@ -15,9 +15,9 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from exmark import __version__
-from exmark.assays.small_rna.reference.building.sources import Source
-from exmark.assays.small_rna.reference.fasta import open_lines
-from exmark.assays.small_rna.reference.folder import SPIKE_IN
+from exmark.assays.sequences.fasta import open_lines
+from exmark.assays.sequences.sources import Source
+from exmark.checksums import sha256
 from exmark.errors import UserError
 from exmark.staging import staged
 
@@ -31,7 +31,7 @@ _RECORD_OF_PART = {
     "gtf": _NINE_COLUMNS,
     "mirna-gff": _NINE_COLUMNS,
     "circles": r"\S+\s+\d",
-    SPIKE_IN: r">|.*[ACGTUacgtu]{12}|PK",
+    "spikein": r">|.*[ACGTUacgtu]{12}|PK",
 }
 
 logger = logging.getLogger(__name__)
@@ -151,3 +151,10 @@ def as_found(source: Source, path: Path) -> Source:
         "It is used as it is; delete it to download that release."
     )
     return replace(source, version=f"unknown ({records:,} records)")
+
+
+def manifest_entries(sources: Sequence[Source], paths: Sequence[Path]) -> list[dict[str, str]]:
+    return [
+        {"part": source.part, "version": source.version, "location": shown(source.location), "sha256": sha256(path)}
+        for source, path in zip(sources, paths, strict=True)
+    ]

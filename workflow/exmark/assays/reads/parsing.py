@@ -14,10 +14,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from exmark.assays.small_rna.reads.files import MAX_LINE_LENGTH, first_lines, line_too_long, open_reads, truncated
-from exmark.assays.small_rna.reads.settings import MAX_READ_LENGTH
-from exmark.assays.small_rna.reads.simd import PADDING, WIDTH, equal_mask, lowest_bit
-from exmark.assays.small_rna.reference.fasta import MOST_BLANK_LINES, refusing_endless_blanks, too_many_blanks
+from exmark.assays.reads.files import MAX_LINE_LENGTH, first_lines, line_too_long, open_reads, truncated
+from exmark.assays.reads.layout import MAX_READ_LENGTH
+from exmark.assays.reads.simd import PADDING, WIDTH, equal_mask, lowest_bit
+from exmark.assays.sequences.fasta import MOST_BLANK_LINES, refusing_endless_blanks, too_many_blanks
 from exmark.errors import UserError
 from exmark.kernels import kernel
 

@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from exmark.assays.small_rna.reads.inserts import Inserts
-from exmark.assays.small_rna.reads.simd import PADDING, load_word, prefetch
+from exmark.assays.reads.inserts import Inserts
+from exmark.assays.reads.simd import PADDING, load_word, prefetch
 from exmark.kernels import kernel
 
 _MIXER = 0x2545F4914F6CDD1D
@@ -114,7 +114,7 @@ def _gather(bases: NDArray[np.uint8], starts: NDArray[np.int64], offsets: NDArra
     return gathered
 
 
-def _make_room(array: NDArray[np.generic], needed: int) -> None:
+def make_room(array: NDArray[np.generic], needed: int) -> None:
     if len(array) < needed:
         # In place, so that the old and the new array never exist side by side.
         array.resize(needed + needed // 4, refcheck=False)
@@ -145,9 +145,9 @@ class Tally:
             wider = np.zeros(1 << (2 * most).bit_length(), np.int64)
             _spread(self._slots, wider)
             self._slots = wider
-        _make_room(self._bases, self._offsets[self._size] + len(text) + PADDING)
-        _make_room(self._offsets, most + 1)
-        _make_room(self._counts, most)
+        make_room(self._bases, self._offsets[self._size] + len(text) + PADDING)
+        make_room(self._offsets, most + 1)
+        make_room(self._counts, most)
         stores = self._slots, self._bases, self._offsets, self._counts
         numbers, self._size = _add(text, starts, ends, weights, *stores, self._size)
         return numbers

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from exmark.assays.small_rna.array_file import load_arrays, save_arrays
+from exmark.assays.array_file import load_arrays, save_arrays
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,7 @@ def open_reads(path: Path) -> Iterator[BufferedReader]:
             if stream.peek(3).startswith(codecs.BOM_UTF8):
                 stream.read(3)
             if stream.peek(4).startswith(b"BAM\1"):
-                from exmark.assays.small_rna.reads.bam import BamAsFastq  # Spares other files the import of pysam.
+                from exmark.assays.reads.bam import BamAsFastq  # Spares other files the import of pysam.
 
                 stream = BufferedReader(BamAsFastq(path))
             yield stream

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from exmark.assays.small_rna.reference.building.sources import Species
-from exmark.assays.small_rna.reference.fasta import AS_DNA, WHITESPACE, Record, read_fasta
+from exmark.assays.sequences.fasta import AS_DNA, WHITESPACE, Record, read_fasta
+from exmark.assays.sequences.sources import Species
 from exmark.cohort.tables.rows import open_grids
 from exmark.errors import UserError
 

@@ -1,0 +1,1 @@
+"""What every assay does with reads: opening and parsing them, trimming their ends, counting copies."""

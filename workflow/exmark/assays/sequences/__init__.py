@@ -1,0 +1,1 @@
+"""What every reference is made from: published sources, and their FASTA and GTF files."""
