@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from inspect import signature
-from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +11,10 @@ import pandas as pd
 from exmark.cohort.columns import design_matrix, sheet_column
 from exmark.cohort.matching import features_of_classes
 from exmark.cohort.outcomes.base import Floats, Outcome
+from exmark.cohort.outcomes.survival import Survival
 from exmark.cohort.study import Study
 from exmark.model.clinical import Clinical
+from exmark.model.cox import CoxModel
 from exmark.model.settings import Assayable, ModelSettings
 from exmark.preprocessing.batch import class_share_in_batch
 from exmark.preprocessing.design import NOTABLE_SHARE
@@ -25,6 +26,8 @@ from exmark.selection.signature import Signature
 from exmark.selection.steps import selection_steps
 
 Steps = list[tuple[str, Any]]
+# What is refitted on a panel, where it is not the configured classifier.
+OWN_MODELS: dict[type[Outcome], Any] = {Survival: CoxModel}
 
 
 def _asked_for(method: Callable[..., Any], known: Mapping[str, Any]) -> dict[str, Any]:
@@ -172,11 +175,11 @@ def only_assayable(scaled: Fitted, study: Study, rule: Assayable) -> Fitted:
 def _classifying(settings: ModelSettings, outcome: Outcome) -> Steps:
     configured = selection_steps(settings.selection, settings.seed, final=False)[-1][1]
     clinical: Steps = [("adjust", Clinical(list(settings.adjust)))] if settings.adjust else []
-    return [*clinical, ("classify", default_model(outcome) if outcome.model else configured)]
+    return [*clinical, ("classify", default_model(outcome) if type(outcome) in OWN_MODELS else configured)]
 
 
 def default_model(outcome: Outcome) -> Any:
-    return resolve_name(outcome.model)() if outcome.model else PanelClassifier()
+    return OWN_MODELS.get(type(outcome), PanelClassifier)()
 
 
 def fitted_scores(model: Any, training: Floats, new: Floats, known: Mapping[str, Any]) -> Floats:

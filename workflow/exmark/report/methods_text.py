@@ -165,7 +165,7 @@ def _normalization(results: Results) -> Iterator[str]:
     config = results.config.for_values(values, results.cohort.unit)
     pseudocount = f" with a pseudocount of {config.pseudocount:g}" * (values != "ct")
     logged = f" and log2-transformed{pseudocount}" if config.log_transform else ""
-    method, subject = config.normalization, "Counts" if values == "counts" else "Values"
+    method, subject = results.config.normalization, "Counts" if values == "counts" else "Values"
     if values == "ct":
         yield "Ct values were turned into relative quantities, which halve with each cycle."
     if config.already_normalized:

@@ -46,7 +46,6 @@ class Outcome(ABC):
     unit: ClassVar[str] = "value of the outcome"
     as_subject: ClassVar[str] = "The outcome is"
     ratio_name: ClassVar[str] = "slope"
-    model: ClassVar[str | None] = None  # what is refitted on a panel, if not the configured classifier
     # How many classes' worth of subjects each label needs.
     weight: ClassVar[int] = 2
     fewest_values: ClassVar[int] = 3

@@ -29,7 +29,6 @@ class Survival(Outcome):
 
     measure = "Harrell's C"
     ratio_name = "hazard ratio"
-    model = "exmark.model.cox:CoxModel"
 
     @classmethod
     def read(cls, contrast: Contrast, samples: pd.DataFrame) -> tuple[Indices, Self]:
