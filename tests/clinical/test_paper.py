@@ -190,10 +190,13 @@ def test_named_panels_sequences_and_the_workbook_through_the_workflow(cohort, qu
     assert exmark.load_model(folder / "signature.json").validate(new).auc > 0.5
 
 
-def test_markers_that_part_the_classes_outright_add_to_age(cohort, quick):
+def test_markers_that_part_the_classes_outright_add_to_age(cohort, quick, tmp_path):
     clear = cohort[:80, [0, 1, 2, *range(23, 60)]].copy()
     clear.X[1::2, :3] //= 16
-    figures = exmark.discover(clear, CONTRAST, adjust="age", **quick).performance
+    found = exmark.discover(clear, CONTRAST, adjust="age", compare_methods=False, **quick)
+    figures = found.performance
+    found.report(tmp_path / "report.html")
+    assert "score is too extreme to estimate" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert (figures.verdict, figures.adjusted.markers_alone.auc) == ("supported", 1)
     assert figures.adjusted.ratio.p_value < 1e-6
 

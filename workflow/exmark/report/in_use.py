@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from exmark.cohort.outcomes.metrics import Accuracy, Metrics
+from exmark.cohort.outcomes.metrics import Accuracy, Metrics, Ratio
 from exmark.evaluation.figures import Headline, Interval, Performance, ValidationFigures
 from exmark.report import check_charts, score_charts
 from exmark.report.blocks import Block, Cell, Column, Table, listing, spanned
@@ -60,6 +60,13 @@ def calls_by_class(predictions: pd.DataFrame, labels: list[str]) -> Table:
     return listing(rows, columns, "Calls against the truth", caption="The highest score decides.", half_width=True)
 
 
+def ratio_text(ratio: Ratio) -> str:
+    """Where the scores part the outcomes outright, no finite ratio fits best."""
+    if ratio.name != "slope" and ratio.interval[1] > 1e12 * ratio.interval[0]:
+        return "too extreme to estimate"
+    return spanned(ratio.value, ratio.interval)
+
+
 def _measures(found: Metrics) -> Iterator[tuple[str, str, str]]:
     """Each one's name, meaning and value."""
 
@@ -91,7 +98,7 @@ def _measures(found: Metrics) -> Iterator[tuple[str, str, str]]:
             (survival.hazard_ratio, "The same, for a standard deviation more of the score"),
         ):
             if ratio:
-                yield "Hazard ratio", f"{meaning}; p = {ratio.p_value:.2g}", spanned(ratio.value, ratio.interval)
+                yield "Hazard ratio", f"{meaning}; p = {ratio.p_value:.2g}", ratio_text(ratio)
 
 
 def use_tables(found: Figures, threshold: float | None) -> Iterator[Table]:

@@ -7,6 +7,7 @@ from exmark.evaluation.figures import Comparison, Headline, Performance, Rival
 from exmark.evaluation.plain_names import PLAIN_NAMES, plain_name
 from exmark.report.blocks import Block, Cell, Column, Table, listing, spanned
 from exmark.report.findings import MEASURES, outcome
+from exmark.report.in_use import ratio_text
 from exmark.words import counted, joined
 
 
@@ -76,7 +77,7 @@ def comparison_blocks(performance: Performance) -> Iterator[Block]:
     if (adjusted := performance.adjusted) and (ratio := adjusted.ratio):
         sentences.append(
             f"Adjusted for {joined(adjusted.columns)}, the {ratio.name} for a standard deviation of the "
-            f"markers' score is {spanned(ratio.value, ratio.interval)}, with p = {ratio.p_value:.2g}."
+            f"markers' score is {ratio_text(ratio)}, with p = {ratio.p_value:.2g}."
         )
     if gain := performance.covariate_gain:
         sentences.append(f"The list adds {spanned(gain.gain, gain.gain_interval)} to {joined(gain.covariates)}.")
