@@ -84,7 +84,7 @@ if __name__ == "__main__":
     parts = {"real": real, "simulated": simulation}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
-    parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--runs", type=int, default=120)
     arguments = parser.parse_args()
     logging.disable()
     for part in arguments.parts or parts:

@@ -14,9 +14,10 @@ COHORT = DATA / "cohorts/gse71008"
 COUNTS = COHORT / "mirna_and_peaks.tsv.gz"
 
 
-def rows(folder: Path) -> Iterator[list[object]]:
+def rows(scratch: Path) -> Iterator[list[object]]:
     sheet = pd.read_csv(COHORT / "samples.tsv", sep="\t").query("group in ['CRC', 'healthy']")
     for parity in (0, 1):
+        (folder := scratch / str(parity)).mkdir()
         held_out = sheet["batch"] % 2 == parity
         sheet[~held_out].to_csv(folder / "train.tsv", sep="\t", index=False)
         sheet[held_out].to_csv(folder / "test.tsv", sep="\t", index=False)
