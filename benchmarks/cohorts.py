@@ -69,8 +69,10 @@ def real(_runs):
 
 
 def simulation(runs):
+    seeds = range(1000, 1000 + runs)  # not those that the interval was set on
+
     def row(shared):
-        found = [exmark.discover(simulated(seed, shared), CONTRAST, **QUICK).performance for seed in range(runs)]
+        found = [exmark.discover(simulated(seed, shared), CONTRAST, **QUICK).performance for seed in seeds]
         kinds = [Counter(marker.rstrip("0123456789") for marker in one.panel) for one in found]
         met = sum(kind["shared"] >= 4 and kind["local"] <= 1 for kind in kinds)
         means = (np.mean([kind[name] for kind in kinds]) for name in ("shared", "local"))
@@ -84,7 +86,7 @@ if __name__ == "__main__":
     parts = {"real": real, "simulated": simulation}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
-    parser.add_argument("--runs", type=int, default=120)
+    parser.add_argument("--runs", type=int, default=100)
     arguments = parser.parse_args()
     logging.disable()
     for part in arguments.parts or parts:

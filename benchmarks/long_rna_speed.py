@@ -19,8 +19,7 @@ from benchmarks.measure import DATA, Cost, print_table, run_command, run_snakema
 from exmark.assays.long_rna.reference.circles import spliced
 from exmark.assays.long_rna.reference.genes import read_gtf
 from exmark.assays.sequences.fasta import read_fasta
-from exmark.assays.sequences.genome import reverse_complement
-from exmark.assays.small_rna.reference.building.genome import _chromosome
+from exmark.assays.sequences.genome import chromosome_key, reverse_complement
 
 CORES = 2
 # Libraries, pairs in each, and copies of a molecule.
@@ -47,7 +46,7 @@ def write_transcripts(genome: Path, gtf: Path, path: Path) -> None:
     transcripts = read_gtf(gtf)
     with path.open("wb") as fasta:
         for header, sequence in read_fasta(genome):
-            for number, transcript in enumerate(transcripts[_chromosome(header.split()[0])]):
+            for number, transcript in enumerate(transcripts[chromosome_key(header.split()[0])]):
                 rna = spliced(sequence, transcript)
                 name = f"{transcript.gene.id}_{header.split()[0]}_{number}".encode()
                 fasta.write(b">%s\n%s\n" % (name, reverse_complement(rna) if transcript.on_minus else rna))

@@ -30,6 +30,9 @@ from exmark.evaluation.nested import Fold, pairs_of
 
 PREDICTION_COLUMNS = ("sample", "repeat", "fold", "score", "label", "call", "batch", "subject")
 Name = TypeVar("Name")
+# A feature that leans one way in every cohort by chance is picked without each, and then works in it. That long tail
+# needs this nominal level for a 95% interval. benchmarks/cohorts.py checks it.
+COHORT_LEVEL = 0.98
 
 
 @dataclass(frozen=True)
@@ -182,7 +185,7 @@ def left_out_batches(study: Study, folds: Sequence[Fold]) -> LeftOutBatches | No
 
 def left_out_cohorts(held_out: HeldOut) -> LeftOutCohorts | None:
     """The mean over cohorts. Where they disagree by more than chance, its interval is as wide as they are apart."""
-    if (mean := held_out.pairs.estimate()) is None:
+    if (mean := held_out.pairs.estimate(COHORT_LEVEL)) is None:
         return None
     study, each = held_out.study, []
     for fold in held_out.folds:
