@@ -30,14 +30,14 @@ def write_cohorts(folder: Path, cohorts: int, samples: int, features: int, seed:
         rng.exponential(np.where(is_case, 20, 60)).round(1),
         rng.binomial(1, 0.6, len(sheet)),
     )
+    targets = made.counts.min().nlargest(int(CT_TARGETS * features)).index.union(made.markers.index)
     for lab, rows in enumerate(rng.permutation(len(sheet)).reshape(cohorts, -1)):
         counts = rng.binomial(made.counts.iloc[rows].astype(int), rng.uniform(0.3, 1, features))
         counts, own = made.counts.iloc[rows] * 0 + counts, folder / f"lab{lab}"
         own.mkdir(parents=True)
         sheet.iloc[rows].to_csv(own / "samples.tsv", sep="\t", index_label="sample")
         counts.T.to_csv(own / "counts.tsv", sep="\t", index_label="feature")
-        targets = counts.loc[:, counts.min().nlargest(int(CT_TARGETS * features)).index]
-        (36 - np.log2(targets + 1)).round(2).T.to_csv(own / "ct.tsv", sep="\t", index_label="feature")
+        (36 - np.log2(counts[targets] + 1)).round(2).T.to_csv(own / "ct.tsv", sep="\t", index_label="feature")
 
 
 def _written(folder: Path, *shape: int) -> list[dict[str, str]]:
