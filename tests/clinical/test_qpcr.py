@@ -67,6 +67,8 @@ def test_a_sequencing_panel_is_carried_over_to_ct_values(plate, sequenced, quick
         model.predict(plate, references="GAPDH")
     with pytest.raises(exmark.UserError, match="No sample has a value for 1 of the model's markers: 'f0'"):
         model.predict(plate[:, 1:])
+    with pytest.raises(exmark.UserError, match="4 targets are too few"):
+        model.predict(plate[:, :4])
 
 
 def test_gaps_in_log_values_are_filled_from_training_samples_alone(sequenced, quick):
@@ -86,9 +88,19 @@ def test_public_ct_tables_run_as_they_are(data, quick, name):
         data / "studies" / name / "counts.tsv.gz", data / "studies" / name / "samples.tsv", values="ct"
     )
     control, case = cohort.obs["group"].value_counts().index[:2]
-    figures = exmark.discover(cohort, {"case": case, "control": control}, **quick).performance
+    mean = {"method": "reference", "count": "all"}
+    figures = exmark.discover(cohort, {"case": case, "control": control}, normalization=mean, **quick).performance
     assert sum(figures.samples.values()) >= 0.6 * len(cohort)
     assert figures.auc is not None
+
+
+def test_a_small_plate_needs_its_references_named(plate, quick):
+    with pytest.raises(exmark.UserError, match="5 targets are too few"):
+        exmark.discover(plate[:, :5], CONTRAST, **quick)
+    found = exmark.discover(plate[:, :5], CONTRAST, normalization={"method": "reference", "features": "f4"}, **quick)
+    changes = found.biomarkers.set_index("feature")["log2_fold_change"]
+    assert "f4" not in changes
+    assert list(changes[["f0", "f1", "f2"]]) == pytest.approx(CHANGES, abs=0.4)
 
 
 def test_normalised_values_with_gaps_are_modelled_and_scored(sequenced, quick):
@@ -113,7 +125,8 @@ def test_a_small_plate_cannot_replicate_itself_nor_its_subjects(plate, quick):
     first, second = plate[:60, :8].copy(), plate[50:, :8].copy()
     second.obs["subject"] = np.arange(70) % 60  # The last ten are those of the ten that both cohorts hold.
     second.obs_names = "again " + second.obs_names
-    found = exmark.discover({"a": first, "b": second}, CONTRAST, cohorts={"b": {"role": "validation"}}, **quick)
+    settings = {"cohorts": {"b": {"role": "validation"}}, "normalization": {"method": "reference", "count": "all"}}
+    found = exmark.discover({"a": first, "b": second}, CONTRAST, **settings, **quick)
     assert found.performance.validation["b"].samples == {"control": 25, "case": 25}
     assert found.qc.loc["again S110", "reason"] == "recounted: its subject also gave S50"
 

@@ -14,6 +14,7 @@ from exmark.cohort.tables.names import listed, with_nearest
 from exmark.errors import UserError
 from exmark.model.locked import LockedModel
 from exmark.model.resemblance import SMALLEST_COHORT
+from exmark.preprocessing.checks import FEWEST_FOR_A_MEAN
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +59,11 @@ def marker_levels(model: LockedModel, cohort: Cohort, references: Sequence[str])
             f"No sample has a value for {len(absent)} of the model's markers: {with_nearest(absent, logs.columns)}."
         )
     usual = logs.columns[values.notna().mean() >= min(0.9, values.notna().mean().max())]
+    if not references and values.shape[1] < FEWEST_FOR_A_MEAN:
+        raise UserError(
+            f"{values.shape[1]} targets are too few to normalise by their mean, which would follow the markers. Name "
+            "your reference RNAs with --references, or predict.references."
+        )
     baseline = logs[features_named(references, logs.columns, "reference RNAs") or usual].mean(axis=1)
     return found[model.markers].sub(baseline, axis=0)
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from exmark.config.schema import Config
 
 NEED_COUNTS = ("edger", "deseq2", "combat_seq")
+# On a smaller plate, ten markers could be most of the mean. It would hide them, and make a steady RNA a marker.
+FEWEST_FOR_A_MEAN = 20
 
 
 def problems(config: "Config", cohort: Cohort) -> Iterator[str]:
@@ -30,6 +32,12 @@ def problems(config: "Config", cohort: Cohort) -> Iterator[str]:
         yield f"{' and '.join(wanted)} take raw counts, and these values are not."
     if cohort.values == "ct" and config.normalization.method not in ("reference", "none"):
         yield "Ct values are normalised by references: `normalization: {method: reference, features: [GAPDH]}`."
+    targets = len(cohort.features)
+    if cohort.values == "ct" and "normalization" not in config.model_fields_set and 0 < targets < FEWEST_FOR_A_MEAN:
+        yield (
+            f"{targets} targets are too few to normalise by their mean, which would follow the markers. Name your "
+            "reference RNAs: `normalization: {method: reference, features: [GAPDH]}`."
+        )
     if not cohort.is_linear and not config.already_normalized:
         yield f"'normalization: {config.normalization.method}' takes counts, not logarithms; delete it."
 
