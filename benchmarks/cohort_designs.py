@@ -27,7 +27,8 @@ from tests.support.several_cohorts import QUICK, real_inputs
 
 BACKGROUNDS = ("Tuberculosis", "Liver cancer", "Pre-eclampsia")
 DISEASES = ("Main axis", "Module", "Five markers")
-FEATURES, MOST_SAMPLES = 2500, 70
+HANDLING = ("None", "Real", "Own axis")
+FEATURES, MOST_SAMPLES, MOST_COHORTS = 2500, 70, 5
 
 
 def _no_links(_problem, target, spectrum):
@@ -66,12 +67,16 @@ def background(disease):
     return parts
 
 
+def main_axis(z_scores, rng):
+    """The samples' scores on one of the four largest axes, with a length of 1."""
+    return np.linalg.eigh(z_scores @ z_scores.T)[1][:, -rng.integers(1, 5)]
+
+
 def planted_effect(disease, z_scores, spread, rng):
     """In standard deviations. Features that vary much are the likelier markers."""
     effect, chances = np.zeros(len(spread)), spread**2 / (spread @ spread)
     if disease == "Main axis":
-        axis = np.linalg.eigh(z_scores @ z_scores.T)[1][:, -rng.integers(1, 5)]
-        return 2 * axis @ z_scores / np.linalg.norm(z_scores, axis=0)
+        return 2 * main_axis(z_scores, rng) @ z_scores / np.linalg.norm(z_scores, axis=0)
     if disease == "Module":
         links = z_scores.T @ z_scores[:, rng.choice(len(spread), p=chances)]
         effect[np.argsort(-links * spread**0.5)[:15]] = 1
@@ -80,27 +85,42 @@ def planted_effect(disease, z_scores, spread, rng):
     return effect
 
 
-def planted(cohorts, disease, has_handling, rng):
+def handling_effect(handling, z_scores, spread, real_difference, rng):
+    """How a cohort's cases differ from its controls for another reason than the disease."""
+    if handling == "Real":
+        return rng.uniform(0.3, 1) * real_difference
+    if handling == "Own axis":
+        return rng.uniform(0.5, 2) * spread * (main_axis(z_scores, rng) @ z_scores) / np.sqrt(len(z_scores))
+    return 0 * spread
+
+
+def planted(cohorts, disease, handling, rng):
     """Values, shuffled classes and cohorts, with only the features that the first cohort measured.
 
-    A cohort's handling is its own real difference between classes, with the sign reversed in half of the cohorts.
+    Handling has its sign reversed in half of the cohorts. The first cohort is for scoring: it has each of its samples
+    as a control and as a case, with handling of either sign, so that its AUC is not left to one draw of classes.
     """
-    cohorts = [cohorts[at] for at in rng.permutation(len(cohorts))]
+    cohorts = [cohorts[at] for at in rng.permutation(len(cohorts))[:MOST_COHORTS]]
     spreads = np.array([own.std(axis=0) for own, _, _ in cohorts])
     spreads[spreads < 1e-4] = np.nan
     columns = rng.permutation(np.flatnonzero(spreads[0] > 0))[:FEATURES]
     spreads = spreads[:, columns]
     parts = [rng.permutation(own[:, columns])[:MOST_SAMPLES] for own, _, _ in cohorts]
-    labs = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    z_scores = [np.nan_to_num(part / own) for part, own in zip(parts, spreads, strict=True)]
     spread = np.nanmedian(spreads, axis=0)
-    effect = spread * planted_effect(disease, np.nan_to_num(np.vstack(parts) / spreads[labs]), spread, rng)
+    effect = spread * planted_effect(disease, np.vstack(z_scores), spread, rng)
     signs, classes = rng.permutation(np.arange(len(parts)) % 2 * 2 - 1), []
     for lab, (part, (_, is_case, difference)) in enumerate(zip(parts, cohorts, strict=True)):
-        handling = has_handling * signs[lab] * rng.uniform(0.3, 1) * difference[columns]
-        classes.append(rng.permutation(is_case)[:MOST_SAMPLES])
-        part += np.outer(classes[-1], effect * rng.normal(1, 0.25) + handling)
-        part[:] = (part - part.mean(axis=0)) * (spreads[lab] > 0)
-    return np.vstack(parts), np.concatenate(classes), labs
+        shift = handling_effect(handling, z_scores[lab], np.nan_to_num(spreads[lab]), difference[columns], rng)
+        own_effect = effect * rng.normal(1, 0.25)
+        if lab == 0:
+            classes.append(np.repeat([0, 1, 1], len(part)))
+            values = np.vstack([part, part + own_effect + shift, part + own_effect - shift])
+        else:
+            classes.append(rng.permutation(is_case)[:MOST_SAMPLES])
+            values = part + np.outer(classes[-1], own_effect + signs[lab] * shift)
+        parts[lab] = (values - values.mean(axis=0)) * (spreads[lab] > 0)
+    return np.vstack(parts), np.concatenate(classes), np.repeat(np.arange(len(parts)), [len(own) for own in classes])
 
 
 def left_out_auc(values, is_case, labs, selector):
@@ -116,7 +136,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=15)
     parser.add_argument("--first-seed", type=int, default=5000)  # not those that the design was chosen on
     options = parser.parse_args()
-    backgrounds, kinds = [background(name) for name in BACKGROUNDS], list(product(DISEASES, (False, True)))
+    backgrounds, kinds = [background(name) for name in BACKGROUNDS], list(product(DISEASES, HANDLING))
     aucs = np.empty((len(DESIGNS), len(kinds), len(backgrounds), options.seeds))
     for kind, source, seed in np.ndindex(aucs.shape[1:]):
         rng = np.random.default_rng([options.first_seed + seed, kind, source])
@@ -126,11 +146,10 @@ def main():
                 aucs[row, kind, source, seed] = left_out_auc(*study, "ttest" if name == "`ttest`" else "distilled")
     losses = (aucs[0] - aucs).reshape(len(DESIGNS), -1)
     rows = (
-        [name, *own.mean(axis=(1, 2)), f"{loss.mean():.3f} ± {loss.std() / np.sqrt(len(loss)):.3f}"]
+        [name, *own.reshape(len(DISEASES), -1).mean(axis=1), f"{loss.mean():.3f} ± {loss.std() / np.sqrt(len(loss)):.3f}"]
         for name, own, loss in zip(DESIGNS, aucs, losses, strict=True)
     )
-    titles = [disease + (", with handling" if has_handling else "") for disease, has_handling in kinds]
-    print_table(["Design", *titles, "Mean loss"], rows)
+    print_table(["Design", *DISEASES, "Mean loss"], rows)
 
 
 if __name__ == "__main__":
