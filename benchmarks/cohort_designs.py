@@ -18,16 +18,17 @@ from sklearn.metrics import roc_auc_score
 import exmark
 from benchmarks.measure import print_table
 from exmark.model.pipeline import preprocess
-from exmark.selection import consensus
+from exmark.selection import cohorts as agreement
+from exmark.selection import consensus, signature
 from exmark.selection.classifier import PanelClassifier
 from exmark.selection.methods import distilled
 from exmark.selection.robust import RobustSelector
 from exmark.selection.solvers.spectrum import Spectrum
 from tests.support.several_cohorts import QUICK, real_inputs
 
-BACKGROUNDS = ("Tuberculosis", "Liver cancer", "Pre-eclampsia")
+BACKGROUNDS = ("Tuberculosis", "Liver cancer", "Pre-eclampsia", "Lupus", "Sepsis")
 DISEASES = ("Main axis", "Module", "Five markers")
-HANDLING = ("None", "Real", "Own axis")
+HANDLING = ("None", "Real", "Own axis", "Own markers")
 FEATURES, MOST_SAMPLES, MOST_COHORTS = 2500, 70, 5
 
 
@@ -35,22 +36,28 @@ def _no_links(_problem, target, spectrum):
     return 0 * spectrum.axes.T @ target
 
 
-def _all_links(_problem, target, spectrum):
-    return spectrum.axes.T @ target
+def _ones(problem, *_):
+    return np.ones(problem.X.shape[1], np.float32)
 
 
-def _no_features(problem):
-    return np.zeros(problem.X.shape[1], bool)
+def _change(owner, name, value):
+    return partial(patch.object, owner, name, value)
 
 
+# Each design's model, and how it departs from the product.
 DESIGNS = {
-    "The default": nullcontext,
-    "`ttest`": nullcontext,
-    "Main axes kept whole": partial(patch.object, distilled, "unshared_links", _no_links),
-    "Main axes removed whole": partial(patch.object, distilled, "unshared_links", _all_links),
-    "No preference for shared variance": partial(patch.object, Spectrum, "shared_variance", lambda *_: np.float32(1)),
-    "The shrinkage of 120 samples": partial(patch.object, distilled, "DOUBT_ACROSS_COHORTS", 0.5),
-    "One cohort's own markers allowed": partial(patch.object, consensus, "local_features", _no_features),
+    "The default": ("distilled", nullcontext),
+    "Main axes kept whole": ("distilled", _change(distilled, "without_handling", lambda _, target, __: target)),
+    "Main axes removed whole": ("distilled", _change(agreement, "_shared_links", _no_links)),
+    "An axis's link need not be clear of chance": ("distilled", _change(agreement, "CLEAR", 0)),
+    "A feature's slopes may not differ by chance": ("distilled", _change(agreement, "ALLOWANCE", 0)),
+    "One cohort's own markers count in full": ("distilled", _change(distilled, "support", _ones)),
+    "No preference for shared variance": ("distilled", _change(Spectrum, "shared_variance", lambda _: np.float32(1))),
+    "No preference for spread": ("distilled", _change(distilled, "measurability", _ones)),
+    "`ttest`": ("ttest", nullcontext),
+    "`ttest`, with no feature barred": ("ttest", _change(consensus, "local_features", lambda one: _ones(one) == 0)),
+    "The signature": ("signature", nullcontext),
+    "The signature, as in one cohort": ("signature", _change(signature, "_across_cohorts", signature._in_one_cohort)),
 }
 
 
@@ -91,7 +98,8 @@ def handling_effect(handling, z_scores, spread, real_difference, rng):
         return rng.uniform(0.3, 1) * real_difference
     if handling == "Own axis":
         return rng.uniform(0.5, 2) * spread * (main_axis(z_scores, rng) @ z_scores) / np.sqrt(len(z_scores))
-    return 0 * spread
+    markers = rng.permutation(len(spread)) < (10 if handling == "Own markers" else 0)
+    return rng.uniform(1, 2.5) * spread * markers
 
 
 def planted(cohorts, disease, handling, rng):
@@ -123,17 +131,18 @@ def planted(cohorts, disease, handling, rng):
     return np.vstack(parts), np.concatenate(classes), np.repeat(np.arange(len(parts)), [len(own) for own in classes])
 
 
-def left_out_auc(values, is_case, labs, selector):
-    train = labs > 0
-    fitted = RobustSelector(selector, resamples=10).fit(values[train], is_case[train], cohorts=labs[train])
-    markers = fitted.transform(values)
-    model = PanelClassifier().fit(markers[train], is_case[train], cohorts=labs[train])
-    return roc_auc_score(is_case[~train], model.predict_proba(markers[~train])[:, 1])
+def left_out_auc(values, is_case, labs, method):
+    train, model = labs > 0, signature.Signature()
+    if method != "signature":
+        selector = RobustSelector(method, resamples=10).fit(values[train], is_case[train], cohorts=labs[train])
+        values, model = selector.transform(values), PanelClassifier()
+    model.fit(values[train], is_case[train], cohorts=labs[train])
+    return roc_auc_score(is_case[~train], model.predict_proba(values[~train])[:, 1])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=15)
+    parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--first-seed", type=int, default=5000)  # not those that the design was chosen on
     options = parser.parse_args()
     backgrounds, kinds = [background(name) for name in BACKGROUNDS], list(product(DISEASES, HANDLING))
@@ -141,12 +150,16 @@ def main():
     for kind, source, seed in np.ndindex(aucs.shape[1:]):
         rng = np.random.default_rng([options.first_seed + seed, kind, source])
         study = planted(backgrounds[source], *kinds[kind], rng)
-        for row, (name, change) in enumerate(DESIGNS.items()):
+        for row, (method, change) in enumerate(DESIGNS.values()):
             with change():
-                aucs[row, kind, source, seed] = left_out_auc(*study, "ttest" if name == "`ttest`" else "distilled")
+                aucs[row, kind, source, seed] = left_out_auc(*study, method)
     losses = (aucs[0] - aucs).reshape(len(DESIGNS), -1)
     rows = (
-        [name, *own.reshape(len(DISEASES), -1).mean(axis=1), f"{loss.mean():.3f} ± {loss.std() / np.sqrt(len(loss)):.3f}"]
+        [
+            name,
+            *own.reshape(len(DISEASES), -1).mean(axis=1),
+            f"{loss.mean():.3f} ± {loss.std() / np.sqrt(len(loss)):.3f}",
+        ]
         for name, own, loss in zip(DESIGNS, aucs, losses, strict=True)
     )
     print_table(["Design", *DISEASES, "Mean loss"], rows)

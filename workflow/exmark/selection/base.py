@@ -217,6 +217,7 @@ class Ranker(PanelSelector):
     supports_continuous: ClassVar[bool] = False
     supports_multiclass: ClassVar[bool] = True
     uses_related: ClassVar[bool] = False
+    weighs_cohorts: ClassVar[bool] = False  # discounts by itself what only one cohort shows
     nested: ClassVar[bool] = True  # the ranking for a smaller size is the start of that for a larger one
     reach: ClassVar[int] = 0  # places beyond the panel's size that still count as a pick in the consensus
 

@@ -73,7 +73,9 @@ class Consensus:
     seed: int
 
     def candidates(self, problem: Problem) -> Indices:
-        usable = (np.ptp(problem.X, axis=0) > 0) & ~local_features(problem)
+        usable = np.ptp(problem.X, axis=0) > 0
+        if not all(ranker.weighs_cohorts for ranker in self.rankers.values()):
+            usable &= ~local_features(problem)
         if self.upregulated_only:
             usable &= _rises(problem)
         columns = np.flatnonzero(usable)

@@ -16,18 +16,15 @@ from pydantic import Field
 
 from exmark.selection.base import Floats, Indices, Problem, Resample, SharingRanker, top
 from exmark.selection.bounding import standardized
-from exmark.selection.cohorts import unshared_links
+from exmark.selection.cohorts import support, without_handling
+from exmark.selection.preference import measurability
 from exmark.selection.solvers.spectrum import Spectrum
 from exmark.selection.splits import stratified_folds, subject_codes
 
 Singles = NDArray[np.float32]
 
 TEACHER_PENALTY = 0.05  # weak, so that the teacher also learns from the lesser axes
-MAIN_AXES_PENALTY = 1.0  # a ridge fit this strong follows only the axes of more than average variance
-SPREAD_POWER = 0.4  # a feature with twice the spread is preferred by about a third
 TYPICAL_SAMPLES = 60  # with more, shrinkage and preferences yield to the data
-# More samples do not say how features will go together in the next lab, so there the doubt stays that of 30.
-DOUBT_ACROSS_COHORTS = 2.0
 MOST_SAMPLES_AT_ONCE, SAMPLES_IN_A_PART = 1000, 500  # Finding the axes takes the cube of the samples.
 VALUES_AT_ONCE = 1_000_000  # the working set of a batch of resamples stays in the processor's cache
 
@@ -43,15 +40,19 @@ class Distilled(SharingRanker):
     screen: Annotated[int, Field(ge=1, le=10_000)] = 1500
 
     supports_continuous = True
+    weighs_cohorts = True
     # Forward selection takes one of several similar features, so its top ten recur less than its top forty.
     reach: ClassVar[int] = 30
 
     def rankings(self, problem: Problem, resamples: Sequence[Resample]) -> Iterator[Indices]:
         values = problem.adjusted(problem.bounded)
         target, shared_variance = self._target_and_shared_variance(problem, values)
-        doubt = TYPICAL_SAMPLES / len(values) if problem.cohorts is None else DOUBT_ACROSS_COHORTS
-        preference = (_preference(problem) * shared_variance) ** (doubt**0.5)
-        shrinkage = self.shrinkage * doubt
+        preference, shrinkage = measurability(problem) * shared_variance, self.shrinkage
+        if problem.cohorts is None:
+            doubt = TYPICAL_SAMPLES / len(values)
+            preference, shrinkage = preference ** (doubt**0.5), shrinkage * doubt
+        else:  # More samples do not say how features will go together in the next lab, so the doubt stays.
+            preference *= support(problem, values, target)
 
         relevance = np.linalg.norm(target.T.astype(np.float32) @ values, axis=0) * preference
         pool = top(np.where(preference > 0, relevance, np.nan), self.screen)
@@ -84,18 +85,8 @@ class Distilled(SharingRanker):
             taught = spectrum.held_out(outcome, TEACHER_PENALTY, subject_codes(problem.subjects, len(outcome)))
             target = (1 - self.teacher) * outcome + self.teacher * problem.adjusted(taught)
         else:  # A teacher would learn each cohort's handling.
-            unshared = unshared_links(problem, outcome, spectrum)
-            target = outcome - spectrum.axes @ (spectrum.shares(MAIN_AXES_PENALTY)[:, None] * unshared)
-        return target, spectrum.shared_variance(MAIN_AXES_PENALTY)
-
-
-def _preference(problem: Problem) -> Singles:
-    """A mild preference for features that vary much and, in some class, are seldom at the detection floor."""
-    X, at_floor = problem.X, problem.X.min(axis=0) == problem.X
-    classes = [slice(None)] if problem.continuous else [problem.y == label for label in np.unique(problem.y)]
-    undetected = np.min([at_floor[rows].mean(axis=0) for rows in classes], axis=0)
-    detectability = (1 - undetected**2) ** 3  # 0.97 with a tenth of the samples at the floor, and 0.42 with half
-    return (X.std(axis=0) ** SPREAD_POWER * detectability).astype(np.float32)
+            target = without_handling(problem, outcome, spectrum)
+        return target, spectrum.shared_variance()
 
 
 def _correlations(target: Floats, values: Singles, shares: Floats) -> Singles:

@@ -10,6 +10,7 @@ from scipy.linalg import eigh
 from exmark.selection.base import Floats, Indices
 
 NEGLIGIBLE = 1e-6  # of the largest axis's variance: the rounding error of single precision
+MAIN_AXES_PENALTY = 1.0  # a ridge fit this strong follows only the axes of more than average variance
 LARGE = 1000  # axes, beyond which the decomposition takes most of a fit, and so is in single precision
 
 
@@ -46,9 +47,13 @@ class Spectrum:
             errors[rows] = _left_out_errors(root, residuals[rows])
         return targets - errors
 
-    def shared_variance(self, penalty: float) -> NDArray[Any]:
+    def along_main_axes(self, links: Floats) -> Floats:
+        """Samples by targets: what a strong ridge regression makes of `links`, which are axes by targets."""
+        return self.axes @ (self.shares(MAIN_AXES_PENALTY)[:, None] * links)
+
+    def shared_variance(self) -> NDArray[Any]:
         """The part of each feature's variance that lies along axes which many features share."""
-        return self.shares(penalty).astype(self.values.dtype) @ self.squared_loadings / len(self.values)
+        return self.shares(MAIN_AXES_PENALTY).astype(self.values.dtype) @ self.squared_loadings / len(self.values)
 
     @cached_property
     def squared_loadings(self) -> NDArray[Any]:
