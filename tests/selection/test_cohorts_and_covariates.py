@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import r2_score, roc_auc_score
 
 from exmark import RobustSelector
 from exmark.methods import SELECTORS
 from exmark.selection.base import Problem
 from exmark.selection.classifier import PanelClassifier
-from exmark.selection.cohorts import local_features
+from exmark.selection.cohorts import local_features, support
 from exmark.selection.signature import Signature
 
 
@@ -61,14 +61,83 @@ def test_an_axis_that_the_cohorts_disagree_on_gives_way_to_weaker_markers(seed):
     assert (RobustSelector(resamples=20).fit(X, y).panel_ >= 100).any()
 
 
+def support_in(problem):
+    return support(problem, problem.adjusted(problem.bounded), problem.adjusted(problem.targets))
+
+
 def test_a_large_cohort_that_did_not_measure_a_marker_is_no_evidence_against_it():
     X, y, cohorts = several(0, (600, 60, 60), (0.5,) * 3, local=0, features=50)
     X[:, 0] += 2 * (y - 0.5)
     X[cohorts == "a", 0] = 0
     problem = Problem(X, y, cohorts=np.unique(cohorts, return_inverse=True)[1])
     assert not local_features(problem)[0]
+    assert support_in(problem)[0] > 0.95
     X[cohorts == "a", 0] = np.random.default_rng(0).normal(size=600)
     assert local_features(replace(problem, X=X))[0]
+    assert support_in(replace(problem, X=X))[0] < 0.2
+
+
+@pytest.mark.parametrize(
+    ("effects", "share"),
+    [((1, 1, 1), 1), ((-1, -1), 1), ((1, 3), 0.25), ((2, 0, 0), 0), ((2, -1), 0), ((1, 1, 4), 0.25)],
+)
+def test_a_cohort_counts_only_as_far_as_the_others_bear_it_out(effects, share):
+    cohorts, y = np.repeat(np.arange(len(effects)), 10), np.arange(10 * len(effects)) % 2
+    problem = Problem((np.array(effects)[cohorts] * y + 1e-4 * np.arange(len(y)))[:, None], y, cohorts=cohorts)
+    found = support(problem, problem.adjusted(problem.X), problem.adjusted(problem.targets))
+    assert found == pytest.approx([share], abs=0.01)
+
+
+def with_own_axes(seed, cohorts=4):
+    """In each cohort, another hundred features move together and follow the class. The first five are markers."""
+    rng, labs, y = np.random.default_rng(seed), np.repeat(np.arange(cohorts), 60), np.arange(60 * cohorts) % 2
+    X = rng.normal(size=(len(y), 200 + 100 * cohorts))
+    X += (rng.normal(size=len(y)) + 1.5 * y)[:, None] * (np.arange(X.shape[1]) // 100 == labs[:, None] + 2)
+    X[:, :5] += y[:, None]
+    return X - pd.DataFrame(X).groupby(labs).transform("mean").to_numpy(), y, labs
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_signature_leaves_each_labs_handling_behind(seed):
+    X, y, labs = with_own_axes(seed)
+    aware, pooled = (Signature().fit(X[60:], y[60:], cohorts=given) for given in (labs[60:], None))
+    aucs = [roc_auc_score(y[:60], model.predict_proba(X[:60])[:, 1]) for model in (aware, pooled)]
+    assert aucs[0] > max(0.85, aucs[1] + 0.03)
+
+
+@pytest.mark.parametrize("cohorts", [2, 5])
+def test_the_signature_of_several_cohorts_is_unsure_on_noise(cohorts):
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    for _ in range(5):
+        model = Signature().fit(rng.normal(size=(200, 1000)), y, cohorts=np.arange(200) * cohorts // 200)
+        assert model.predict_proba(rng.normal(size=(200, 1000)))[:, 1].std() < 0.1
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_the_signature_of_several_cohorts_predicts_a_number_on_its_own_scale(unit):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 200))
+    y = unit * (50 + X[:, :5].sum(axis=1) + rng.normal(size=400))
+    model = Signature().fit(X[:300], y[:300], cohorts=np.arange(300) % 3)
+    predicted = model.predict(X[300:])
+    assert r2_score(y[300:], predicted) > 0.6
+    assert np.polyfit(predicted, y[300:], 1)[0] == pytest.approx(1, abs=0.25)
+
+
+def test_three_classes_are_told_apart_though_a_cohort_lacks_one():
+    rng, cohorts = np.random.default_rng(0), np.repeat(np.arange(4), 60)
+    y = np.arange(240) % np.where(cohorts == 1, 2, 3)
+    X = rng.normal(size=(240, 300)) + 1.5 * (np.arange(300) // 3 == y[:, None])
+    X -= pd.DataFrame(X).groupby(cohorts).transform("mean").to_numpy()
+    assert (RobustSelector(size=9, resamples=20).fit(X[60:], y[60:], cohorts=cohorts[60:]).panel_ < 9).sum() >= 8
+    assert np.mean(Signature().fit(X[60:], y[60:], cohorts=cohorts[60:]).predict(X[:60]) == y[:60]) > 0.8
+
+
+@pytest.mark.parametrize("cohorts", [[0] * 59 + [1], [0, 1] * 30, list(range(60))], ids=["lone", "classes", "all lone"])
+def test_cohorts_that_compare_nothing_still_give_probabilities(cohorts):
+    X, y = np.random.default_rng(0).normal(size=(60, 40)), np.arange(60) % 2
+    assert np.isfinite(Signature().fit(X, y, cohorts=cohorts).predict_proba(X)).all()
+    assert len(RobustSelector(resamples=5).fit(X, y, cohorts=cohorts).panel_) <= 10
 
 
 def test_one_cohort_is_no_cohort(planted):

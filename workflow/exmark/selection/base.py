@@ -21,6 +21,7 @@ from exmark.options import Count, check_options
 from exmark.selection.bounding import bounded, standardized
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Indices = NDArray[np.intp]
 OutcomeKind = Literal["auto", "classes", "number"]
 

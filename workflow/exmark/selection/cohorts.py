@@ -75,7 +75,8 @@ def without_handling(problem: Problem, targets: Floats, spectrum: Spectrum) -> F
 def support(problem: Problem, values: NDArray[Any], targets: Floats) -> Floats:
     """The share of what each feature explains that the cohorts bear out. Among thousands, chance is allowed for."""
     each = [Links.of(problem, values, target, problem.measured) for target in targets.T]
-    kept, whole = sum(links.borne_out(ALLOWANCE) ** 2 for links in each), sum(links.pooled**2 for links in each)
+    kept = np.square([links.borne_out(ALLOWANCE) for links in each]).sum(axis=0)
+    whole = np.square([links.pooled for links in each]).sum(axis=0)
     return (kept + VARIES) / (whole + VARIES)
 
 

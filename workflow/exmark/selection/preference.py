@@ -1,14 +1,13 @@
 """Which features make the likelier markers, before their link to the outcome is looked at."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from exmark.selection.base import Problem
+from exmark.selection.base import Problem, Singles
 
 SPREAD_POWER = 0.4  # a feature with twice the spread is preferred by about a third
 
 
-def measurability(problem: Problem) -> NDArray[np.float32]:
+def measurability(problem: Problem) -> Singles:
     """A mild preference for features that vary much and, in some class, are seldom at the detection floor."""
     X, at_floor = problem.X, problem.X.min(axis=0) == problem.X
     classes = [slice(None)] if problem.continuous else [problem.y == label for label in np.unique(problem.y)]

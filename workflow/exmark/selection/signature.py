@@ -1,11 +1,10 @@
 """The signature: a model of all the features, for a lab that validates by sequencing."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from exmark.selection.base import Floats, Indices, Problem
+from exmark.selection.base import Floats, Indices, Problem, Singles
 from exmark.selection.bounding import center_and_spread
 from exmark.selection.classifier import PanelClassifier
 from exmark.selection.cohorts import support, without_handling
@@ -16,7 +15,7 @@ from exmark.selection.splits import subject_codes
 
 PENALTIES = (0.03, 0.1, 0.3, 1, 3, 10)
 MOST_COHORT_FOLDS = 3  # Each is a fit of its own, so more cohorts are left out several at a time.
-SCALES = (0.1, 10.0)
+STRETCHES = (0.1, 10.0)  # the least and the most by which left-out cohorts may multiply the scores
 STEEPEST = 30.0  # log odds between a typical control's score and a typical case's
 
 
@@ -35,9 +34,9 @@ class Signature(PanelClassifier):
         limited = self._limited(problem.X)
         center, spread = center_and_spread(limited)
         outcome = problem.y[:, None] if problem.continuous else np.eye(len(self.classes_))[problem.y]
-        spectrum = Spectrum((problem.adjusted(limited) / spread).astype(np.float32), problem.known)
+        values = (problem.adjusted(limited) / spread).astype(np.float32)
         fit = _in_one_cohort if problem.cohorts is None else _across_cohorts
-        weights, held_out = fit(problem, spectrum, problem.adjusted(outcome))
+        weights, held_out = fit(problem, values, problem.adjusted(outcome))
         weights, levels = weights / spread, outcome.mean(axis=0)
         if not problem.continuous:
             slope, levels = _calibration(held_out, outcome, problem.members)
@@ -47,35 +46,37 @@ class Signature(PanelClassifier):
         self.coef_, self.intercept_ = weights, levels - weights @ center
 
 
-def _in_one_cohort(problem: Problem, spectrum: Spectrum, targets: Floats) -> tuple[Floats, Floats]:
+def _in_one_cohort(problem: Problem, values: Singles, targets: Floats) -> tuple[Floats, Floats]:
     """Weights, as targets by features, and each sample's scores when it is left out."""
-    subjects = subject_codes(problem.subjects, len(targets))
+    spectrum, subjects = Spectrum(values, problem.known), subject_codes(problem.subjects, len(targets))
     scores = np.array([spectrum.held_out(targets, penalty, subjects) for penalty in PENALTIES])
     best = np.square(scores - targets).sum(axis=(1, 2)).argmin()
     return spectrum.weights(targets, PENALTIES[best]), scores[best]
 
 
-def _across_cohorts(problem: Problem, spectrum: Spectrum, targets: Floats) -> tuple[Floats, Floats]:
-    """The same, where features count as far as the cohorts agree on them, as they do for the default panel."""
-    values, cleaned = spectrum.values, without_handling(problem, targets, spectrum)
-    preference = measurability(problem) * spectrum.shared_variance() * support(problem, values, cleaned)
-    cohorts = problem.members.argmax(axis=1)
-
-    def weights_from(rows: NDArray[np.bool_]) -> Floats:
-        """Penalties by targets by features. A feature is penalised less, the more it follows the target."""
-        own = values[rows]
-        emphasis = np.linalg.norm(cleaned[rows].T.astype(np.float32) @ own, axis=0) * preference / len(own)
-        emphasised = Spectrum(own * emphasis.astype(np.float32), spectrum.free[rows])
-        return np.array([emphasised.weights(cleaned[rows], penalty) for penalty in PENALTIES]) * emphasis
-
-    scores, folds = np.empty((len(PENALTIES), *targets.shape)), cohorts % MOST_COHORT_FOLDS
+def _across_cohorts(problem: Problem, values: Singles, targets: Floats) -> tuple[Floats, Floats]:
+    """The same, with whole cohorts left out."""
+    cohorts, unit = problem.members.argmax(axis=1), targets.std() or 1.0
+    scores, folds, targets = np.empty((len(PENALTIES), *targets.shape)), cohorts % MOST_COHORT_FOLDS, targets / unit
     for fold in np.unique(folds):
-        scores[:, folds == fold] = values[folds == fold] @ weights_from(folds != fold).swapaxes(1, 2)
+        rows = np.flatnonzero(folds != fold)
+        weights = _agreed_weights(problem.subset(rows), values[rows], targets[rows])
+        scores[:, folds == fold] = values[folds == fold] @ weights.swapaxes(1, 2)
     best = np.argmax([_transfer(own, targets, cohorts) for own in scores])
-    # Cleaning shortens the target, so the left-out cohorts set the scale. Where they see nothing, little is left.
-    fitted = np.vdot(scores[best], targets) / max(np.vdot(scores[best], scores[best]), 1e-9)
-    scale = np.clip(fitted, *SCALES)
-    return scale * weights_from(np.ones(len(values), dtype=bool))[best], scale * scores[best]
+    # Taking out handling shortens the target, so the left-out cohorts set the scale.
+    stretch = np.vdot(scores[best], targets) / max(np.vdot(scores[best], scores[best]), 1e-9)
+    scale = unit * np.clip(stretch, *STRETCHES)
+    return scale * _agreed_weights(problem, values, targets)[best], scale * scores[best]
+
+
+def _agreed_weights(problem: Problem, values: Singles, targets: Floats) -> Floats:
+    """Penalties by targets by features. A feature is penalised less, the better it would do in the default panel."""
+    spectrum = Spectrum(values, problem.known)
+    targets = without_handling(problem, targets, spectrum)
+    preference = measurability(problem) * spectrum.shared_variance() * support(problem, values, targets)
+    emphasis = np.linalg.norm(targets.T.astype(np.float32) @ values, axis=0) * preference / len(values)
+    emphasised = Spectrum(values * emphasis.astype(np.float32), problem.known)
+    return np.array([emphasised.weights(targets, penalty) for penalty in PENALTIES]) * emphasis
 
 
 def _transfer(scores: Floats, targets: Floats, cohorts: Indices) -> float:

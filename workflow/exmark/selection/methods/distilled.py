@@ -11,17 +11,14 @@ from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from exmark.selection.base import Floats, Indices, Problem, Resample, SharingRanker, top
+from exmark.selection.base import Floats, Indices, Problem, Resample, SharingRanker, Singles, top
 from exmark.selection.bounding import standardized
 from exmark.selection.cohorts import support, without_handling
 from exmark.selection.preference import measurability
 from exmark.selection.solvers.spectrum import Spectrum
 from exmark.selection.splits import stratified_folds, subject_codes
-
-Singles = NDArray[np.float32]
 
 TEACHER_PENALTY = 0.05  # weak, so that the teacher also learns from the lesser axes
 TYPICAL_SAMPLES = 60  # with more, shrinkage and preferences yield to the data
