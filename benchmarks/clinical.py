@@ -1,6 +1,6 @@
 """Survival in kidney cancer and ALS, its speed beside glmnet, and a sequencing panel on qPCR, from public files.
 
-python -m benchmarks.clinical [survival] [speed] [qpcr]
+python -m benchmarks.clinical [survival] [batches] [speed] [qpcr]
 """
 
 import argparse
@@ -21,6 +21,7 @@ FOLDS = {"evaluation": {"leave_one_batch_out": False}, "selection": {"decoys": F
 # The panel of Ngo et al. 2018, which may have been chosen on the sequenced samples.
 PRETERM_PANEL = ["CLCN3", "DAPP1", "PPBP", "MAP3K7CL", "MOB1B", "RAB27B", "RGS18"]
 GLMNET_RESAMPLES = 5
+SIMULATED_TIMES = 20
 
 
 def study(name, **settings):
@@ -59,6 +60,38 @@ def survival():
     print_table(["Kidney cancer, or ALS", "Markers", "Nested C", "Interval", "Age and stage alone", "Verdict"], rows)
 
 
+def with_simulated_times(cohort, markers, seed):
+    """Each batch has a risk of its own, and `markers` abundant miRNAs add to it as they vary within the batch."""
+    rng, cohort = np.random.default_rng(seed), cohort.copy()
+    counts, batch = cohort.to_df(), cohort.obs["batch"].astype(str)
+    logs = np.log2(1 + 1e6 * counts.div(counts.sum(axis=1), axis=0))
+    planted = logs[rng.choice(logs.mean().nlargest(200).index, markers, replace=False)]
+    risk = (planted - planted.groupby(batch).transform("mean")).to_numpy() @ rng.normal(size=markers)
+    risk = 0.8 * risk / (risk.std() or 1) + 0.6 * rng.normal(size=batch.nunique())[pd.factorize(batch)[0]]
+    event_at, last_seen = rng.exponential(np.exp(-risk)), rng.exponential(size=len(risk))
+    last_seen *= np.quantile(event_at / last_seen, pd.to_numeric(cohort.obs["event"]).mean())
+    cohort.obs["time"], cohort.obs["event"] = np.minimum(event_at, last_seen), (event_at <= last_seen).astype(int)
+    return cohort
+
+
+def batches():
+    """What leaving batches in adds to C, with and without true markers."""
+    quick = FOLDS | {"evaluation": {"repeats": 1, "leave_one_batch_out": False, "learning_curve": False}}
+
+    def cell(cohort, markers, removal):
+        given = (with_simulated_times(cohort, markers, seed) for seed in range(SIMULATED_TIMES))
+        found = [exmark.discover(one, SURVIVAL, **quick, batch_removal=removal).performance for one in given]
+        return f"{np.mean([one.auc for one in found]):.3f}, {sum(one.verdict == 'supported' for one in found)}"
+
+    cohorts = {"Kidney cancer": study("survival_kirc"), "ALS": study("../designs/als_survival")}
+    rows = (
+        (name, markers, cell(cohort, markers, "combat"), cell(cohort, markers, "none"))
+        for name, cohort in cohorts.items()
+        for markers in (0, 8)
+    )
+    print_table(["Counts and batches", "Markers", f"C, and `supported` of {SIMULATED_TIMES}", "Batches left in"], rows)
+
+
 def speed():
     """glmnet runs a few of the 100 resamples, and its time is scaled up."""
     quick = FOLDS | {"evaluation": {"folds": 2, "repeats": 1, "leave_one_batch_out": False}}
@@ -93,7 +126,7 @@ def qpcr():
 
 
 if __name__ == "__main__":
-    parts = {"survival": survival, "speed": speed, "qpcr": qpcr}
+    parts = {"survival": survival, "batches": batches, "speed": speed, "qpcr": qpcr}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     logging.disable()
