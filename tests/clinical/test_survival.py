@@ -98,3 +98,15 @@ def test_bad_times_and_events_are_named(cohort, column, value, rows, message):
     bad.obs.loc[bad.obs_names[:rows], column] = value
     with pytest.raises(exmark.UserError, match=message):
         exmark.discover(bad, CONTRAST)
+
+
+@pytest.mark.parametrize("samples", [30, 250, 1000, 5000])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_batch_of_one_who_dies_first_leaves_the_score_as_it_is_without_them(samples, seed):
+    rng = np.random.default_rng(seed)
+    score, event = rng.normal(size=samples), np.ones(samples, bool)
+    time = rng.exponential(np.exp(-score))
+    first = time == time.min()
+    fit, without = cox(np.column_stack([score, first]), time, event), cox(score[~first, None], time[~first], event[1:])
+    assert fit.log_likelihood == pytest.approx(without.log_likelihood, abs=1e-3)
+    assert (fit.weights[0], fit.errors[0]) == pytest.approx((without.weights[0], without.errors[0]), rel=1e-3)

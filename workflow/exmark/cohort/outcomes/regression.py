@@ -133,7 +133,8 @@ def _maximum(likelihood: Likelihood, size: int, penalty: float | Floats) -> Fit:
         with np.errstate(all="ignore"):
             value, gradient, information = likelihood(trial := weights + step)
         value -= float(penalty * trial @ trial / 2)
-        if not value >= best - 1e-10:
+        # A step far too long makes risks underflow, and the likelihood then seems infinite.
+        if not (best - 1e-10 <= value < np.inf and np.isfinite(information).all()):
             step /= 2
             continue
         weights, best, covariance = trial, value, np.linalg.inv(information + penalty * np.eye(size))
