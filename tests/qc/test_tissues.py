@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import exmark
 from exmark.cohort.feature_names import describe
+from exmark.cohort.tables.atlas import read_atlas
 from exmark.qc.tissues import tissue_labels, tissue_levels
 from exmark.runner.cli import main
 from exmark.simulation.counts import simulate_counts
@@ -120,3 +121,15 @@ def test_mistakes_are_named_before_any_work(study, tmp_path, monkeypatch, capsys
     with pytest.raises(SystemExit):
         main(["check"])
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("row", [0, 4, 8])
+def test_a_mistyped_level_in_a_long_table_is_named_and_a_footnote_is_passed_over(tmp_path, row):
+    path, features = tmp_path / "atlas.tsv", pd.DataFrame({"gene": GENES}, GENES)
+    lines = [f"{gene}\t{tissue}\t50" for gene in GENES[:3] for tissue in TISSUES[:3]] + ["Source\tour lab\t2020 on"]
+    path.write_text("\n".join(["Gene\tTissue\tnTPM", *lines]))
+    assert read_atlas(path, features).levels.shape == (3, 3)
+    lines[row] = lines[row].replace("50", "5O")
+    path.write_text("\n".join(["Gene\tTissue\tnTPM", *lines]))
+    with pytest.raises(exmark.UserError, match=f"line {row + 2}: '5O' is not a number"):
+        read_atlas(path, features)

@@ -61,7 +61,9 @@ def _as_features_by_tissues(table: Table, known: set[str]) -> Atlas:
     names = pd.DataFrame({str(at): cells for at, (_, cells) in enumerate(table.labels)}, dtype=str)
     numbers = pd.DataFrame(table.numbers, columns=pd.Index(table.headings, dtype=str))
     has_numbers = np.isfinite(table.numbers).sum(axis=1) > 0
-    for row, column in np.argwhere(np.isinf(table.numbers) & has_numbers[:, None])[:1]:
+    # A row without numbers is a note, unless its names recur: then its only number is mistyped.
+    recurs = [(cells != "") & cells.isin(cells[has_numbers]) for _, cells in names.items()]
+    for row, column in np.argwhere(np.isinf(table.numbers) & np.any([has_numbers, *recurs], axis=0)[:, None])[:1]:
         raise UserError(f"{table.place(row)}: {table.cell(row, column)[:50]!r} is not a number; correct it.")
     is_level = [not ABOUT_FEATURES.fullmatch(heading_key(heading)) for heading in table.headings]
     numbers = numbers.loc[has_numbers, is_level].dropna(axis=1, how="all")

@@ -152,9 +152,13 @@ def _header_row(rows: Preview, samples: Sequence[str]) -> int:
     wide = [at for at, (_, cells) in enumerate(rows) if len(cells) >= max(width - 1, min(width, 2))]
     data = next((at for at in wide[1:] if _is_data(rows[at][1])), wide[-1] + 1)
 
-    def fullness(at: int) -> tuple[int, int]:
+    # A first row whose only number is mistyped looks like a header, but its names recur among the data.
+    in_data = {cell for _, cells in rows[data:] if _is_data(cells) for cell in cells[:5]}
+
+    def fullness(at: int) -> tuple[int, int, int]:
         cells = set(rows[at][1]) - {""}
-        return len(cells), sum(not looks_numeric(cell) and not is_gap(cell) for cell in cells)
+        words = {cell for cell in cells if not looks_numeric(cell) and not is_gap(cell)}
+        return len(cells), len(words), -len(words & in_data)
 
     plain = max((at for at in reversed(wide) if at < data), key=fullness)
     if data < len(rows) and 2 * fullness(plain)[0] <= fullness(data)[0]:
