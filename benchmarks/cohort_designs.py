@@ -143,7 +143,7 @@ def left_out_auc(values, is_case, labs, method):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=8)
-    parser.add_argument("--first-seed", type=int, default=5000)  # not those that the design was chosen on
+    parser.add_argument("--first-seed", type=int, default=7000)  # not those that the design was chosen on
     options = parser.parse_args()
     backgrounds, kinds = [background(name) for name in BACKGROUNDS], list(product(DISEASES, HANDLING))
     aucs = np.empty((len(DESIGNS), len(kinds), len(backgrounds), options.seeds))
