@@ -54,6 +54,7 @@ DESIGNS = {
     "One cohort's own markers count in full": ("distilled", _change(distilled, "support", _ones)),
     "No preference for shared variance": ("distilled", _change(Spectrum, "shared_variance", lambda _: np.float32(1))),
     "No preference for spread": ("distilled", _change(distilled, "measurability", _ones)),
+    "The shrinkage of 60 samples": ("distilled", _change(distilled, "DOUBT_ACROSS_COHORTS", 1)),
     "`ttest`": ("ttest", nullcontext),
     "`ttest`, with no feature barred": ("ttest", _change(consensus, "local_features", lambda one: _ones(one) == 0)),
     "The signature": ("signature", nullcontext),
@@ -131,38 +132,41 @@ def planted(cohorts, disease, handling, rng):
     return np.vstack(parts), np.concatenate(classes), np.repeat(np.arange(len(parts)), [len(own) for own in classes])
 
 
-def left_out_auc(values, is_case, labs, method):
-    train, model = labs > 0, signature.Signature()
+def left_out_aucs(values, is_case, labs, method):
+    """Of the model, and the mean of its markers' own, each in the direction that training found."""
+    train, model, alone = labs > 0, signature.Signature(), np.nan
     if method != "signature":
         selector = RobustSelector(method, resamples=10).fit(values[train], is_case[train], cohorts=labs[train])
         values, model = selector.transform(values), PanelClassifier()
+        oriented = values[~train] * np.sign(is_case[train] @ values[train])
+        alone = np.mean([roc_auc_score(is_case[~train], marker) for marker in oriented.T] or [0.5])
     model.fit(values[train], is_case[train], cohorts=labs[train])
-    return roc_auc_score(is_case[~train], model.predict_proba(values[~train])[:, 1])
+    return roc_auc_score(is_case[~train], model.predict_proba(values[~train])[:, 1]), alone
+
+
+def mean_and_error(losses):
+    return None if np.isnan(losses).any() else f"{losses.mean():.3f} ± {losses.std() / np.sqrt(len(losses)):.3f}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=8)
-    parser.add_argument("--first-seed", type=int, default=7000)  # not those that the design was chosen on
+    parser.add_argument("--first-seed", type=int, default=8000)  # not those that the design was chosen on
     options = parser.parse_args()
     backgrounds, kinds = [background(name) for name in BACKGROUNDS], list(product(DISEASES, HANDLING))
-    aucs = np.empty((len(DESIGNS), len(kinds), len(backgrounds), options.seeds))
-    for kind, source, seed in np.ndindex(aucs.shape[1:]):
+    aucs = np.empty((len(DESIGNS), len(kinds), len(backgrounds), options.seeds, 2))
+    for kind, source, seed in np.ndindex(aucs.shape[1:-1]):
         rng = np.random.default_rng([options.first_seed + seed, kind, source])
         study = planted(backgrounds[source], *kinds[kind], rng)
         for row, (method, change) in enumerate(DESIGNS.values()):
             with change():
-                aucs[row, kind, source, seed] = left_out_auc(*study, method)
-    losses = (aucs[0] - aucs).reshape(len(DESIGNS), -1)
+                aucs[row, kind, source, seed] = left_out_aucs(*study, method)
+    losses = (aucs[0] - aucs).reshape(len(DESIGNS), -1, 2)
     rows = (
-        [
-            name,
-            *own.reshape(len(DISEASES), -1).mean(axis=1),
-            f"{loss.mean():.3f} ± {loss.std() / np.sqrt(len(loss)):.3f}",
-        ]
+        [name, *own[..., 0].reshape(len(DISEASES), -1).mean(axis=1), *map(mean_and_error, loss.T)]
         for name, own, loss in zip(DESIGNS, aucs, losses, strict=True)
     )
-    print_table(["Design", *DISEASES, "Mean loss"], rows)
+    print_table(["Design", *DISEASES, "Mean loss", "Loss for a marker alone"], rows)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ from exmark.selection.splits import stratified_folds, subject_codes
 
 TEACHER_PENALTY = 0.05  # weak, so that the teacher also learns from the lesser axes
 TYPICAL_SAMPLES = 60  # with more, shrinkage and preferences yield to the data
+# More samples do not say how features will go together in the next lab, so there the doubt stays that of 30.
+DOUBT_ACROSS_COHORTS = 2.0
 MOST_SAMPLES_AT_ONCE, SAMPLES_IN_A_PART = 1000, 500  # Finding the axes takes the cube of the samples.
 VALUES_AT_ONCE = 1_000_000  # the working set of a batch of resamples stays in the processor's cache
 
@@ -44,12 +46,11 @@ class Distilled(SharingRanker):
     def rankings(self, problem: Problem, resamples: Sequence[Resample]) -> Iterator[Indices]:
         values = problem.adjusted(problem.bounded)
         target, shared_variance = self._target_and_shared_variance(problem, values)
-        preference, shrinkage = measurability(problem) * shared_variance, self.shrinkage
-        if problem.cohorts is None:
-            doubt = TYPICAL_SAMPLES / len(values)
-            preference, shrinkage = preference ** (doubt**0.5), shrinkage * doubt
-        else:  # More samples do not say how features will go together in the next lab, so the doubt stays.
+        doubt = TYPICAL_SAMPLES / len(values) if problem.cohorts is None else DOUBT_ACROSS_COHORTS
+        preference = (measurability(problem) * shared_variance) ** (doubt**0.5)
+        if problem.cohorts is not None:
             preference *= support(problem, values, target)
+        shrinkage = self.shrinkage * doubt
 
         relevance = np.linalg.norm(target.T.astype(np.float32) @ values, axis=0) * preference
         pool = top(np.where(preference > 0, relevance, np.nan), self.screen)
