@@ -33,7 +33,7 @@ class Spectrum:
     def weights(self, targets: Floats, penalty: float) -> Floats:
         """Targets by features."""
         by_sample = self._along_axes(targets, self.shares(penalty) / self.variances)
-        return (by_sample.T @ self.values).astype(float)
+        return (by_sample.T.astype(self.values.dtype) @ self.values).astype(float)
 
     def held_out(self, targets: Floats, penalty: float, subjects: Indices) -> Floats:
         """Each sample's prediction from the samples of all other subjects, in closed form."""
