@@ -1,15 +1,19 @@
 """The rules for odd batches, and that the default neither invents a signal nor erases one unannounced."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from anndata import AnnData
 from numpy.testing import assert_allclose
 
+import exmark
 from exmark.preprocessing.combat import ComBat
 from exmark.preprocessing.design import erasure_warning
 from exmark.preprocessing.limma import LinearBatchRemover
 from exmark.preprocessing.ruv import RuvS
 from exmark.preprocessing.settings import PreprocessingSettings
 from tests.support.batches import DESIGNS, quick_auc, shuffled, simulated
+from tests.support.several_cohorts import CONTRAST, QUICK
 
 REMOVERS = [ComBat, LinearBatchRemover]
 Y = np.arange(40) % 2
@@ -116,3 +120,16 @@ def test_ruvs_leaks_only_when_fitted_before_the_folds(hcc):
         )
     assert np.mean(inside) == pytest.approx(0.5, abs=0.1)
     assert np.mean(before) > 0.75
+
+
+@pytest.mark.parametrize("settings", [{"batch_removal": "none"}, {}, {"adjust": ["age"]}], ids=str)
+def test_corrections_do_not_hide_that_a_feature_is_seldom_detected(settings):
+    rng, names = np.random.default_rng(0), [f"{kind}{at}" for kind in ("rare", "common") for at in range(200)]
+    counts = rng.poisson(rng.lognormal(4, 0.5, (120, 400))) * (rng.random((120, 400)) < np.repeat([0.22, 1], 200))
+    sheet = {"group": ["case", "control"] * 60, "batch": rng.choice(list("abcdefgh"), 120), "age": rng.normal(size=120)}
+    given = AnnData(
+        counts.astype(float), pd.DataFrame(sheet, [f"S{at}" for at in range(120)]), pd.DataFrame(index=names)
+    )
+    found = exmark.discover(given, CONTRAST, **QUICK | settings).performance
+    assert found.panel
+    assert not [marker for marker in found.panel if "rare" in marker]

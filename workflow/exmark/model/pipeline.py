@@ -37,7 +37,7 @@ OWN_MODELS: dict[type[Outcome], Any] = {Survival: CoxModel}
 # What a step may ask for beside the values.
 OFFERED = frozenset({
     "y", "outcome", "groups", "paired", "cohorts", "unmeasured", "batch", "matrix_batches", "design",
-    "columns", "clinical", "clinical_terms", "covariates", "related",
+    "columns", "clinical", "clinical_terms", "covariates", "related", "undetected",
 })  # fmt: skip
 
 
@@ -146,6 +146,7 @@ def preprocess(study: Study, settings: ModelSettings, needed: Sequence[str] = ()
     gaps = unmeasured(study.cohort)
     known: dict[str, Any] = unlabelled(study.samples, settings.adjust) | {
         "unmeasured": gaps,
+        "undetected": _undetected(study, gaps),
         "y": study.outcome.target,
         "outcome": study.outcome,
         "groups": study.blocks,
@@ -193,8 +194,16 @@ def _preprocess_each(study: Study, settings: ModelSettings, needed: Sequence[str
         (role, ByMatrix({matrix: fit.pipeline.only(role) for matrix, fit in fits.items()}, names)) for role in roles
     ]
     known = {**first.known, "matrix_batches": {matrix: fit.known["batch"] for matrix, fit in fits.items()}}
+    known["undetected"] = pd.concat(
+        [fit.known["undetected"].rename(columns=names[matrix]) for matrix, fit in fits.items()], axis=1
+    )
     chosen = {f"{matrix}/{key}": value for matrix, fit in fits.items() for key, value in fit.chosen.items()}
     return Fitted(Pipeline(steps), pd.concat(columns, axis=1), known, chosen)
+
+
+def _undetected(study: Study, gaps: pd.DataFrame) -> pd.DataFrame:
+    """Where a feature was measured and had no reads. Once batches or cohorts are shifted, the values cannot tell."""
+    return (study.counts == 0) & ~gaps.loc[study.samples["cohort"].to_numpy(str)].to_numpy()
 
 
 def _removable_batches(study: Study) -> np.ndarray:

@@ -50,6 +50,7 @@ class Problem:
     cohorts: Indices | None = None
     covariates: Floats | None = None
     paired: bool = False  # whether each subject's own mean was taken out, so that only change within them is left
+    undetected: NDArray[np.bool_] | None = None  # like `X`: where there were no reads, which corrections hide
 
     @property
     def continuous(self) -> bool:
@@ -96,21 +97,25 @@ class Problem:
         return rest
 
     def subset(self, rows: Indices) -> "Problem":
-        labels: list[Any] = [self.subjects, self.cohorts, self.covariates]
-        subjects, cohorts, covariates = (None if each is None else np.take(each, rows, axis=0) for each in labels)
+        labels: list[Any] = [self.subjects, self.cohorts, self.covariates, self.undetected]
+        subjects, cohorts, covariates, undetected = (
+            None if each is None else np.take(each, rows, axis=0) for each in labels
+        )
         related, cohorts = self.related_to(rows), _cohort_codes(cohorts)
-        return Problem(self.X[rows], self.y[rows], subjects, related, cohorts, covariates, self.paired)
+        return Problem(self.X[rows], self.y[rows], subjects, related, cohorts, covariates, self.paired, undetected)
 
     def with_columns(self, columns: Indices) -> "Problem":
         related = [task.with_columns(columns) for task in self.related]
-        narrowed = replace(self, X=self.X.take(columns, axis=1), related=related)
+        undetected = None if self.undetected is None else self.undetected.take(columns, axis=1)
+        narrowed = replace(self, X=self.X.take(columns, axis=1), related=related, undetected=undetected)
         if "bounded" in vars(self):  # Each column is limited by itself, so that work carries over.
             vars(narrowed)["bounded"] = self.bounded.take(columns, axis=1)
         return narrowed
 
     def with_copies(self, rows: Indices) -> "Problem":
         """With a second copy of every column, in which the samples stand in the order of `rows`."""
-        doubled = replace(self, X=np.hstack([self.X, self.X[rows]]))
+        undetected = None if self.undetected is None else np.hstack([self.undetected, self.undetected[rows]])
+        doubled = replace(self, X=np.hstack([self.X, self.X[rows]]), undetected=undetected)
         vars(doubled)["bounded"] = np.hstack([self.bounded, self.bounded[rows]])
         return doubled
 

@@ -68,7 +68,7 @@ class RobustSelector(PanelSelector):
 
     stored: ClassVar[tuple[str, ...]] = ("panel_",)
     __metadata_request__fit: ClassVar[dict[str, bool]] = dict.fromkeys(
-        ("groups", "related", "cohorts", "covariates", "paired"), True
+        ("groups", "related", "cohorts", "covariates", "paired", "undetected"), True
     )
 
     def fit(
@@ -80,17 +80,21 @@ class RobustSelector(PanelSelector):
         cohorts: Any = None,
         covariates: Any = None,
         paired: bool = False,
+        undetected: pd.DataFrame | None = None,
     ) -> Self:
         """`groups` names each sample's subject; a subject is left out of a resample whole or not at all.
 
         `cohorts` names each sample's cohort: effects are taken within cohorts, and must not rest on one of them.
         `covariates` is numeric, samples by columns: markers are chosen for what they add to these.
         With `paired`, samples are compared within their group, which is then a subject or a matched set.
+        `undetected` has the rows and at least the columns of the data frame `X`, and is true where there were no reads.
         """
         problem = training_problem(self, X, y, groups, cohorts)
         problem = replace(problem, related=[self._aligned(task) for task in related or ()])
         if covariates is not None and np.size(covariates):
             problem = replace(problem, covariates=check_X_y(covariates, y, dtype=float)[0])
+        if undetected is not None:
+            problem = replace(problem, undetected=undetected[X.columns].to_numpy(bool))
         if paired:
             problem = _within_subjects(problem)
         if problem.known.shape[1] > 1:
