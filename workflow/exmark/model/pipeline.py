@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from exmark.cohort.columns import design_of, sheet_column
-from exmark.cohort.coverage import has_unmeasured, unmeasured
+from exmark.cohort.coverage import has_unmeasured, unmeasured, with_gaps
 from exmark.cohort.feature_names import HOUSEKEEPING
 from exmark.cohort.matching import features_of_classes
 from exmark.cohort.matrices import by_matrix, joined_names
@@ -146,7 +146,7 @@ def preprocess(study: Study, settings: ModelSettings, needed: Sequence[str] = ()
     gaps = unmeasured(study.cohort)
     known: dict[str, Any] = unlabelled(study.samples, settings.adjust) | {
         "unmeasured": gaps,
-        "undetected": _undetected(study, gaps),
+        "undetected": with_gaps(study.counts, study.cohort) == 0,
         "y": study.outcome.target,
         "outcome": study.outcome,
         "groups": study.blocks,
@@ -199,11 +199,6 @@ def _preprocess_each(study: Study, settings: ModelSettings, needed: Sequence[str
     )
     chosen = {f"{matrix}/{key}": value for matrix, fit in fits.items() for key, value in fit.chosen.items()}
     return Fitted(Pipeline(steps), pd.concat(columns, axis=1), known, chosen)
-
-
-def _undetected(study: Study, gaps: pd.DataFrame) -> pd.DataFrame:
-    """Where a feature was measured and had no reads. Once batches or cohorts are shifted, the values cannot tell."""
-    return (study.counts == 0) & ~gaps.loc[study.samples["cohort"].to_numpy(str)].to_numpy()
 
 
 def _removable_batches(study: Study) -> np.ndarray:
