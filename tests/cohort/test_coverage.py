@@ -69,6 +69,12 @@ def test_a_named_panel_that_a_cohort_lacks_gives_all_its_samples_one_score(found
     assert np.ptp(found.experiment.cohort_fold(0).scores["panels/lacked"]) == 0
 
 
+def test_a_gap_does_not_make_a_feature_seldom_detected(found):
+    study = found.experiment.study
+    undetected = preprocess(study, found.experiment.settings).known["undetected"]
+    assert not undetected.loc[study.cohorts == "a", NAMES[:3]].any(axis=None)
+
+
 def test_a_gap_carries_nothing_into_selection(found):
     study = found.experiment.study
     values = preprocess(study, found.experiment.settings).values[study.cohorts == "a"]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from exmark.cohort.columns import design_of, sheet_column
-from exmark.cohort.coverage import has_unmeasured, unmeasured, with_gaps
+from exmark.cohort.coverage import has_unmeasured, unmeasured
 from exmark.cohort.feature_names import HOUSEKEEPING
 from exmark.cohort.matching import features_of_classes
 from exmark.cohort.matrices import by_matrix, joined_names
@@ -146,7 +146,7 @@ def preprocess(study: Study, settings: ModelSettings, needed: Sequence[str] = ()
     gaps = unmeasured(study.cohort)
     known: dict[str, Any] = unlabelled(study.samples, settings.adjust) | {
         "unmeasured": gaps,
-        "undetected": with_gaps(study.counts, study.cohort) == 0,
+        "undetected": study.counts == 0,  # A gap is NaN, so it does not count.
         "y": study.outcome.target,
         "outcome": study.outcome,
         "groups": study.blocks,
